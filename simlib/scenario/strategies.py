@@ -1,0 +1,77 @@
+"""The dedup strategies. A server's strategy is two pure functions: a message's key, and what a repeat gets."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+READ_FIRST = "read-before-resend"
+
+
+class Message(NamedTuple):
+    """A SendMessage, as much of it as a server can key on."""
+
+    message_id: str
+    payload: str
+    context_id: str | None = None
+    task_id: Hashable | None = None  # set only on an answer to INPUT_REQUIRED
+    reference_task_ids: tuple[Hashable, ...] = ()
+
+
+def no_key(message: Message) -> None:
+    return None
+
+
+def by_message_id(message: Message) -> str:
+    return message.message_id
+
+
+def by_context_id(message: Message) -> str | None:
+    return message.context_id if message.task_id is None else None
+
+
+def by_payload(message: Message) -> str:
+    return message.payload
+
+
+def never(first: Message, repeat: Message) -> bool:
+    return False
+
+
+def payload_differs(first: Message, repeat: Message) -> bool:
+    return first.payload != repeat.payload
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """A way to tell a repeat from new work.
+
+    `key(message)` gives the message's key, or None for no key. A message whose key is held gets the task that the
+    first one made, or 409 if `conflicts(first, repeat)`. `read_first` makes the client look before it resends.
+    """
+
+    name: str
+    key: Callable[[Message], Hashable | None] = no_key
+    conflicts: Callable[[Message, Message], bool] = never
+    read_first: bool = False
+
+    def __str__(self) -> str:
+        return self.name
+
+
+_KEYED = (
+    Strategy("message-id", by_message_id),
+    Strategy("payload-hash", by_message_id, payload_differs),
+    Strategy("context-id", by_context_id),
+    Strategy("content-hash", by_payload),
+)
+
+STRATEGIES: dict[str, Strategy] = {
+    strategy.name: strategy
+    for strategy in (
+        Strategy("none"),
+        Strategy(READ_FIRST, read_first=True),
+        *_KEYED,
+        *(replace(keyed, name=f"{READ_FIRST}+{keyed.name}", read_first=True) for keyed in _KEYED),
+    )
+}
+MAIN_STRATEGIES = ("none", "message-id", READ_FIRST, "payload-hash")
