@@ -1,0 +1,1 @@
+"""What to simulate: the schema, its units, files and presets."""

@@ -1,0 +1,57 @@
+"""One clear message for a scenario that does not validate."""
+
+from pydantic import ValidationError
+
+from simlib.errors import ScenarioError
+from simlib.scenario import units
+from simlib.scenario.fields import RowError, Spread, Table, kind_of
+from simlib.scenario.sections import Fault, Outage, RetryBudget
+
+_INNER_TABLES: dict[str, type[Table]] = {
+    "faults": Fault,
+    "outages": Outage,
+    "retry_budget": RetryBudget,
+    "latency": Spread,
+    "work": Spread,
+}
+
+
+def explain(error: ValidationError, model: type[Table], within: str = "") -> ScenarioError:
+    # A misspelt key also leaves its true name missing, and the misspelling is the cause.
+    details = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
+    path = [str(part) for part in details["loc"]]
+    key = ".".join([within, *path] if within else path)
+    cause = details.get("ctx", {}).get("error")
+    if isinstance(cause, RowError):
+        return explain(cause.error, _table_at(model, path), f"{key}[{cause.place}]")
+    if cause:
+        if key == "client.stall_cap" and units.is_off(details["input"]):
+            return ScenarioError("cannot be off, or a run might never end; give a long duration", key)
+        return ScenarioError(str(cause), key)
+    if details["type"] == "extra_forbidden":
+        return ScenarioError(_unknown(path[-1], _table_at(model, path[:-1]), model), key if key.isprintable() else "")
+    if details["type"] == "missing":
+        return ScenarioError(f"is missing; this table takes {', '.join(_table_at(model, path[:-1]).model_fields)}", key)
+    allowed = ", ".join(_table_at(model, path).model_fields)
+    return ScenarioError(f"{units.quoted(details['input'])} is not a table; its keys are {allowed}", key)
+
+
+def _table_at(model: type[Table], path: list[str]) -> type[Table]:
+    for name in path:
+        annotation = model.model_fields[name].annotation
+        model = annotation if isinstance(annotation, type) and issubclass(annotation, Table) else _INNER_TABLES[name]
+    return model
+
+
+def _unknown(name: str, table: type[Table], root: type[Table]) -> str:
+    sections = [section for section in root.model_fields if kind_of(root, section) is None]
+    dotted = [f"{section}.{key}" for section in sections for key in _table_at(root, [section]).model_fields]
+    if table is Fault:
+        dotted = []
+    homes = [key for key in dotted if units.bare(key.partition(".")[2]) == units.bare(name)]
+    if homes:
+        return "unknown key here; did you mean " + " or ".join(f'"{home}"' for home in homes) + "?"
+    if name in ("format", "name", "seed", "strategy", "spreads"):
+        return f"unknown key here; in a file, {name} goes above the first [section]"
+    hint = units.suggestion(name, table.model_fields) or units.suggestion(name, dotted)
+    return f"unknown key{hint}" if hint else f"unknown key; the keys here are {', '.join(table.model_fields)}"

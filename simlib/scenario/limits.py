@@ -1,0 +1,45 @@
+"""Keys that contradict each other, and runs that are too large to start."""
+
+from typing import TYPE_CHECKING
+
+from simlib.errors import ScenarioError
+from simlib.scenario.fields import p50
+
+if TYPE_CHECKING:
+    from simlib.scenario.schema import Scenario
+
+MOST_STEPS = 50_000_000
+MOST_CALLS_PER_INTENT = 1_000_000
+
+
+def check(scenario: "Scenario") -> None:
+    if scenario.client.mode == "streaming" and not scenario.server.streaming:
+        raise ScenarioError('"streaming" contradicts server.streaming = false; change one of them', "client.mode")
+    for place, fault in enumerate(scenario.faults, 1):
+        if fault.intent > scenario.workload.intents:
+            problem = f"there is no intent {fault.intent}, as workload.intents is {scenario.workload.intents}"
+            raise ScenarioError(problem, f"faults[{place}].intent")
+    if scenario.client.stall_cap / scenario.client.poll > MOST_CALLS_PER_INTENT:
+        problem = f"client.stall_cap has room for more than {MOST_CALLS_PER_INTENT:,} polls of one task, the limit"
+        raise ScenarioError(f"{problem}; poll less often or lower the cap", "client.poll")
+    for key, (what, steps) in _expected_steps(scenario).items():
+        if steps > MOST_STEPS:
+            problem = f"this run would take about {steps:,.0f} {what}, past the limit of {MOST_STEPS:,}"
+            raise ScenarioError(f"{problem}; change this key or lower workload.intents", key)
+
+
+def _expected_steps(scenario: "Scenario") -> dict[str, tuple[str, float]]:
+    intents, client, server = scenario.workload.intents, scenario.client, scenario.server
+    followed = min(client.stall_cap, p50(server.work) + server.hang_rate * client.stall_cap)
+    span = intents * scenario.workload.interval + client.attempts * client.timeout + followed
+    steps = {"server.chunks": ("chunks", float(intents * server.chunks))}
+    if client.mode == "polling" and client.poll_factor == 1:
+        steps["client.poll"] = "polls", intents * followed / client.poll
+    if client.mode == "streaming" and server.keepalive:
+        steps["server.keepalive"] = "pings", intents * followed / server.keepalive
+    if server.restart_every:
+        steps["server.restart_every"] = "crashes", server.replicas * span / (server.restart_every + server.downtime)
+    if server.deploy_every:
+        period = max(server.deploy_every, server.replicas * (server.drain + server.downtime))
+        steps["server.deploy_every"] = "restarts", server.replicas * span / period
+    return steps
