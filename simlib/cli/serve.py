@@ -1,0 +1,32 @@
+"""`a2a-lab serve`: run the demo agent until it is interrupted."""
+
+import argparse
+import signal
+import time
+from contextlib import suppress
+
+from simlib import live
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--strategy",
+        default="none",
+        help="none (the SDK's stock handler; the default), message-id, payload-hash, context-id or content-hash",
+    )
+    parser.add_argument("--port", type=int, default=8000, help="on 127.0.0.1; 0 takes a free one (default: 8000)")
+    parser.add_argument("--db", metavar="FILE", help="keep tasks and keys in this SQLite file (default: in memory)")
+    parser.add_argument("--work", default="1s", metavar="TIME", help="how long a task takes (default: 1s)")
+    parser.add_argument("--window", default="24h", metavar="TIME", help="how long a key is held (default: 24h)")
+
+
+def run(args: argparse.Namespace) -> int:
+    agent = live.DemoAgent(args.strategy, port=args.port, db=args.db, work=args.work, window=args.window)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), agent:
+        print(f"Serving a word-count agent, strategy {args.strategy}, at {agent.url}")
+        print(f"Its counters are at {agent.url}/counts. Ctrl-C stops it.", flush=True)
+        while True:
+            time.sleep(1)
+    print(agent)
+    return 0

@@ -1,0 +1,118 @@
+"""The demo agent: it counts words, and half way through it has an effect that cannot be taken back."""
+
+import asyncio
+import json
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from a2a import types as a2a
+from a2a.helpers import new_task, new_text_part
+from a2a.server.agent_execution import AgentExecutor, RequestContext
+from a2a.server.events import EventQueue
+from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes
+from a2a.server.tasks import DatabaseTaskStore, InMemoryTaskStore, TaskUpdater
+from sqlalchemy import URL
+from sqlalchemy.ext.asyncio import create_async_engine
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from simlib.live.dedup import ACCEPTED_AT, CONFLICT, DedupHandler
+from simlib.scenario.strategies import Strategy
+
+COUNTED = ("tasks", "executions", "effects")
+
+
+class WordCounter(AgentExecutor):
+    """`watch(what, task_id)` hears of each thing counted, as it happens."""
+
+    def __init__(self, work: float, watch: Callable[[str, str], None]) -> None:
+        self.counts: Counter[str] = Counter(dict.fromkeys(COUNTED, 0))
+        self._work = work
+        self._watch = watch
+
+    async def execute(self, context: RequestContext, event_queue: EventQueue) -> None:
+        updater = _updater(context, event_queue)
+        if context.current_task is None:
+            history = [context.message] if context.message else []
+            task = new_task(updater.task_id, updater.context_id, a2a.TaskState.TASK_STATE_SUBMITTED, history=history)
+            task.metadata[ACCEPTED_AT] = time.time()
+            await event_queue.enqueue_event(task)
+            self._count("tasks", updater.task_id)
+        self._count("executions", updater.task_id)
+        await updater.start_work()
+        await asyncio.sleep(self._work / 2)
+        self._count("effects", updater.task_id)
+        await asyncio.sleep(self._work / 2)
+        words = len(context.get_user_input().split())
+        await updater.add_artifact([new_text_part(f"{words} word{'s' * (words != 1)}")], name="count", last_chunk=True)
+        await updater.complete()
+
+    async def cancel(self, context: RequestContext, event_queue: EventQueue) -> None:
+        await _updater(context, event_queue).cancel()
+
+    def _count(self, what: str, task_id: str) -> None:
+        self.counts[what] += 1
+        self._watch(what, task_id)
+
+
+def build_app(agent: WordCounter, url: str, strategy: Strategy, window: float, db: Path | None) -> Starlette:
+    """The agent behind the SDK's own routes, handler and store. Strategy `none` leaves the handler untouched."""
+    engine = create_async_engine(URL.create("sqlite+aiosqlite", database=str(db))) if db else None
+    store = DatabaseTaskStore(engine) if engine else InMemoryTaskStore()
+    card = _card(url)
+    stock: dict[str, Any] = {"agent_executor": agent, "task_store": store, "agent_card": card}
+    handler = DefaultRequestHandler(**stock) if strategy.name == "none" else DedupHandler(strategy, window, **stock)
+    (rpc,) = create_jsonrpc_routes(handler, "/", enable_v0_3_compat=True)
+
+    async def answer(request: Request) -> Response:
+        response: Response = await rpc.endpoint(request)
+        # The SDK sends every error with HTTP 200, and A2A has no code for a conflict.
+        if isinstance(response, JSONResponse):
+            error = json.loads(bytes(response.body)).get("error", {})
+            if error.get("message") == CONFLICT:
+                response.status_code = 409
+        return response
+
+    async def counts(request: Request) -> Response:
+        return JSONResponse(agent.counts)
+
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        if isinstance(store, DatabaseTaskStore):
+            await store.initialize()
+        if isinstance(handler, DedupHandler):
+            await handler.recall()
+        yield
+        await handler.aclose()
+        if engine:
+            await engine.dispose()
+
+    routes = [*create_agent_card_routes(card), Route("/", answer, methods=["POST"]), Route("/counts", counts)]
+    return Starlette(routes=routes, lifespan=lifespan)
+
+
+def _updater(context: RequestContext, event_queue: EventQueue) -> TaskUpdater:
+    return TaskUpdater(event_queue, context.task_id or "", context.context_id or "")
+
+
+def _card(url: str) -> a2a.AgentCard:
+    return a2a.AgentCard(
+        name="Word counter",
+        description="The demo agent of A2A Recovery Lab",
+        version="1.0.0",
+        supported_interfaces=[
+            a2a.AgentInterface(url=f"{url}/", protocol_binding="JSONRPC", protocol_version=version)
+            for version in ("1.0", "0.3")
+        ],
+        capabilities=a2a.AgentCapabilities(streaming=True),
+        default_input_modes=["text/plain"],
+        default_output_modes=["text/plain"],
+        skills=[a2a.AgentSkill(id="count", name="Count words", description="Counts a text's words", tags=["demo"])],
+    )

@@ -1,0 +1,117 @@
+"""A dedup layer for the official SDK's request handler. The strategy decides; this file holds the keys."""
+
+import asyncio
+import json
+import time
+from collections.abc import AsyncGenerator, Hashable
+from contextlib import aclosing
+from typing import Any, NamedTuple
+
+from a2a import types as a2a
+from a2a.server.context import ServerCallContext
+from a2a.server.events import Event
+from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.utils.errors import InvalidParamsError, UnsupportedOperationError
+from a2a.utils.task import apply_history_length
+from google.protobuf.json_format import MessageToDict  # type: ignore[import-untyped,unused-ignore]
+
+from simlib.scenario.strategies import Message, Strategy
+
+CONFLICT = "Conflict: this messageId was used before, with another payload"
+ACCEPTED_AT = "acceptedAt"  # in a task's metadata, in seconds since 1970
+
+
+class Claim(NamedTuple):
+    message: Message
+    task_id: str
+    at: float
+
+
+class DedupHandler(DefaultRequestHandler):
+    """Answers a repeated message with the task that the first one made. For agents that always make a task."""
+
+    def __init__(self, strategy: Strategy, window: float, **stock: Any) -> None:
+        super().__init__(**stock)
+        self._strategy = strategy
+        self._window = window
+        self._claims: dict[Hashable, Claim] = {}
+        self._lock = asyncio.Lock()
+
+    async def _accept(
+        self, params: a2a.SendMessageRequest, context: ServerCallContext
+    ) -> tuple[Any, AsyncGenerator[Any, None]]:
+        """The message's task, new or old, and its events from here on."""
+        message = _keyable(params.message)  # before delegating: the SDK writes generated ids into the message
+        # Looking and claiming must be one step, or two copies that arrive together both find nothing.
+        async with self._lock:
+            claim = self._claims.get(self._key(message, context))
+            if claim and time.time() - claim.at < self._window:
+                if self._strategy.conflicts(claim.message, message):
+                    raise InvalidParamsError(CONFLICT)
+                events = self._attach(claim.task_id, context)
+                return await anext(events), events
+            events = super().on_message_send_stream(params, context)
+            task = await anext(events)
+            self._claim(message, task, context)
+            return task, events
+
+    async def on_message_send_stream(
+        self, params: a2a.SendMessageRequest, context: ServerCallContext
+    ) -> AsyncGenerator[Event, None]:
+        # Shielded: a caller that hangs up must not leave a task without its key.
+        task, events = await asyncio.shield(self._accept(params, context))
+        async with aclosing(events):
+            yield apply_history_length(task, params.configuration)
+            async for event in events:
+                yield event
+
+    async def on_message_send(self, params: a2a.SendMessageRequest, context: ServerCallContext) -> Any:
+        """A blocking send is a streaming one whose caller hears only the end."""
+        async with aclosing(self.on_message_send_stream(params, context)) as events:
+            task: Any = await anext(events)
+            if params.configuration.return_immediately:
+                return task
+            async for _ in events:
+                pass
+        return apply_history_length(await self._get(task.id, context), params.configuration)
+
+    async def recall(self) -> None:
+        """Rebuild the keys after a restart. A stored task holds its first message, so no crash can part the two."""
+        context, request = ServerCallContext(), a2a.ListTasksRequest()
+        tasks: list[a2a.Task] = []
+        while True:
+            page = await self.on_list_tasks(request, context)
+            tasks += (task for task in page.tasks if ACCEPTED_AT in task.metadata)
+            if not page.next_page_token:
+                break
+            request.page_token = page.next_page_token
+        for task in sorted(tasks, key=_accepted_at):
+            self._claim(_keyable(task.history[0])._replace(task_id=None), task, context)
+
+    def _key(self, message: Message, context: ServerCallContext) -> Hashable | None:
+        key = self._strategy.key(message)
+        return None if key is None else (context.user.user_name, key)  # one caller must never get another's task
+
+    def _claim(self, message: Message, task: a2a.Task, context: ServerCallContext) -> None:
+        if (key := self._key(message, context)) is not None:
+            self._claims[key] = Claim(message, task.id, _accepted_at(task))
+
+    async def _attach(self, task_id: str, context: ServerCallContext) -> AsyncGenerator[Any, None]:
+        """The task as it stands, then its events."""
+        try:
+            async for event in self.on_subscribe_to_task(a2a.SubscribeToTaskRequest(id=task_id), context):
+                yield event
+        except UnsupportedOperationError:  # it has ended
+            yield await self._get(task_id, context)
+
+    async def _get(self, task_id: str, context: ServerCallContext) -> Any:
+        return await self.on_get_task(a2a.GetTaskRequest(id=task_id), context)
+
+
+def _keyable(message: a2a.Message) -> Message:
+    payload = json.dumps([MessageToDict(part) for part in message.parts], sort_keys=True)
+    return Message(message.message_id, payload, message.context_id or None, message.task_id or None)
+
+
+def _accepted_at(task: a2a.Task) -> float:
+    return float(task.metadata[ACCEPTED_AT])

@@ -1,0 +1,104 @@
+"""What A2A 1.0 and 0.3 look like in JSON-RPC. Writing follows the version; reading accepts either."""
+
+import uuid
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from simlib.live.wire import CallFailed, Json
+
+ACTIVE = ("SUBMITTED", "WORKING")
+INTERRUPTED = ("INPUT_REQUIRED", "AUTH_REQUIRED")
+TERMINAL = ("COMPLETED", "FAILED", "CANCELED", "REJECTED")
+UNKNOWN = "UNKNOWN"
+
+# 1.0's name for each method, and 0.3's. There is no ListTasks in 0.3.
+OLD_METHODS = {
+    "SendMessage": "message/send",
+    "SendStreamingMessage": "message/stream",
+    "GetTask": "tasks/get",
+    "SubscribeToTask": "tasks/resubscribe",
+}
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    """An opening message."""
+
+    text: str
+    message_id: str = field(default_factory=new_id)
+    context_id: str | None = field(default_factory=new_id)
+
+    def params(self, version: str, *, blocking: bool, with_context: bool) -> Json:
+        message: Json = {"messageId": self.message_id}
+        if with_context and self.context_id:
+            message["contextId"] = self.context_id
+        if version == "1.0":
+            message |= {"role": "ROLE_USER", "parts": [{"text": self.text}]}
+            return {"message": message, "configuration": {"returnImmediately": not blocking}}
+        message |= {"kind": "message", "role": "user", "parts": [{"kind": "text", "text": self.text}]}
+        return {"message": message, "configuration": {"blocking": blocking}}
+
+
+@dataclass(frozen=True)
+class Task:
+    """A task as a server showed it. `artifacts` has each artifact's text, and `message_ids` its history's ids."""
+
+    id: str
+    state: str
+    context_id: str | None = None
+    artifacts: tuple[str, ...] = ()
+    message_ids: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"Task(id={self.id!r}, state={self.state!r}, artifacts={self.artifacts!r})"
+
+
+class Event(NamedTuple):
+    kind: str  # "snapshot", "status", "artifact" or "message"
+    task: Task  # as much of it as the event shows
+
+
+class NoTask(CallFailed):
+    """The server answered, with a Message."""
+
+    def __init__(self) -> None:
+        super().__init__("the agent answered with a Message and made no task; choose a text that starts one (--text)")
+
+
+_WRAPPERS = {"task": "snapshot", "statusUpdate": "status", "artifactUpdate": "artifact", "message": "message"}
+_KINDS = {"status-update": "status", "artifact-update": "artifact", "message": "message"}
+
+
+def read_event(result: Json) -> Event:
+    """Read the result of any call that gives a task, or one item of a stream."""
+    kind, body = _KINDS.get(str(result.get("kind")), "message" if "parts" in result else "snapshot"), result
+    for wrapper, wrapped in _WRAPPERS.items():
+        if isinstance(result.get(wrapper), dict):
+            kind, body = wrapped, result[wrapper]
+            break
+    task_id = body.get("taskId") or result.get("taskId") or (body.get("id") if kind == "snapshot" else None)
+    if not task_id or not isinstance(task_id, str | int):
+        raise NoTask if kind == "message" else CallFailed("the result has no task id")
+    texts = ("".join(_strings(artifact.get("parts"), "text")) for artifact in objects(body.get("artifacts")))
+    history = tuple(_strings(body.get("history"), "messageId"))
+    return Event(kind, Task(str(task_id), _state(body), body.get("contextId"), tuple(texts), history))
+
+
+def objects(items: Any) -> list[Json]:
+    """The JSON objects in what should be a list of them."""
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def _strings(items: Any, key: str) -> list[str]:
+    return [item[key] for item in objects(items) if isinstance(item.get(key), str)]
+
+
+def _state(body: Json) -> str:
+    status = body.get("status", body.get("state"))
+    name = str(status.get("state") if isinstance(status, dict) else status)
+    name = name.upper().removeprefix("TASK_STATE_").replace("-", "_").replace("CANCELLED", "CANCELED")
+    return name if name in ACTIVE + INTERRUPTED + TERMINAL else UNKNOWN

@@ -1,0 +1,189 @@
+"""The probes that lose something, a stream or a task's id, and try to get the task back."""
+
+import asyncio
+import time
+from contextlib import aclosing, suppress
+
+from simlib.live.client import Client
+from simlib.live.design import Facts
+from simlib.live.protocol import INTERRUPTED, TERMINAL, UNKNOWN, Event, Outgoing, Task
+from simlib.live.report import Finding
+from simlib.live.waiting import ticks
+from simlib.live.wire import TASK_NOT_FOUND, CallFailed, Refused, Unreachable
+
+CUT_GRACE = 0.1  # seconds for the server to notice the cut
+END_GRACE = 0.25  # seconds to listen for events after a terminal one
+
+
+class Broken(Exception):
+    """The server did something that a recovering client cannot live with."""
+
+
+class Recovery:
+    """Follows one task by the recovery tree, and checks each thing that it is shown."""
+
+    def __init__(self, client: Client, first: Task, streams: bool) -> None:
+        self.state = first.state
+        self.changed_at = time.monotonic()
+        self.steps: list[str] = []
+        self.subscribed = False
+        self.listening = False
+        self._client = client
+        self._id = first.id
+        self._streams = streams
+
+    @property
+    def settled(self) -> bool:
+        return self.state in TERMINAL + INTERRUPTED
+
+    async def follow(self) -> None:
+        async for _ in ticks(float("inf")):
+            await self.read()
+            if self._streams and not self.settled:
+                await self._subscribe()
+            if self.settled:
+                return
+
+    async def read(self) -> None:
+        async for _ in ticks(self._client.patience):
+            try:
+                task = await self._client.get(self._id)
+            except Refused as refusal:
+                if refusal.code != TASK_NOT_FOUND:
+                    raise
+                self._step("GetTask: not found")
+            else:
+                self._step(f"GetTask: {task.state}")
+                self._see(task, in_order=False)
+                return
+        raise Broken("The server does not know the task that it named, so a client would send the work again.")
+
+    async def _subscribe(self) -> None:
+        try:
+            async with asyncio.timeout(None) as limit, aclosing(self._client.subscribe(self._id)) as events:
+                previous = None
+                async for event in events:
+                    self._hear(event, previous)
+                    previous = event
+                    if self.settled and limit.when() is None:
+                        limit.reschedule(asyncio.get_running_loop().time() + END_GRACE)
+        except TimeoutError:
+            self._step("the stream stayed open")
+        except Refused:  # the task has just ended, or the server cannot do it: GetTask serves in both cases
+            self._step("SubscribeToTask: refused")
+            self._streams = False
+        except Unreachable:
+            self._step("the stream broke")
+        self.listening = False
+
+    def _hear(self, event: Event, previous: Event | None) -> None:
+        shown = event.kind if event.task.state == UNKNOWN else f"{event.kind} {event.task.state}"
+        self._step(shown if previous else f"SubscribeToTask: {shown}")
+        self.subscribed = self.listening = True
+        if not previous and event.kind != "snapshot" and self._client.version == "1.0":
+            raise Broken("The subscription did not start with a snapshot, so what was missed is lost.")
+        if self.state in TERMINAL and event.task.state != self.state:
+            raise Broken(f"An event came after the terminal state {self.state}.")
+        self._see(event.task, in_order=previous is not None)
+
+    def _see(self, task: Task, *, in_order: bool) -> None:
+        """A read may be stale, but the events of one stream are in order."""
+        if task.id != self._id:
+            raise Broken(f"The server answered with another task, {task.id}.")
+        backwards = in_order and task.state == "SUBMITTED" and self.state not in ("SUBMITTED", UNKNOWN)
+        if backwards or (self.state in TERMINAL and task.state in TERMINAL and task.state != self.state):
+            raise Broken(f"The task went from {self.state} to {task.state}.")
+        if task.state != UNKNOWN and self.state not in TERMINAL:
+            self.state, self.changed_at = task.state, time.monotonic()
+
+    def _step(self, step: str) -> None:
+        if step not in self.steps:
+            self.steps.append(step)
+
+
+async def dropped_stream(client: Client, message: Outgoing, facts: Facts) -> Finding:
+    started = time.monotonic()
+    first, streams = await _start(client, message)
+    facts.streams = streams
+    await asyncio.sleep(CUT_GRACE)
+    recovery = Recovery(client, first, streams)
+    finding = await _recover(client, recovery)
+    if recovery.state == "CANCELED" and streams and first.state != "CANCELED":
+        facts.aborts_on_disconnect = True
+        finding = Finding("fail", "Nobody canceled the task: the server ends the work when its caller goes.")
+    elif recovery.state == "COMPLETED" and finding.verdict == "pass":
+        facts.work = recovery.changed_at - started if first.state != "COMPLETED" else None
+        if streams and not recovery.subscribed:
+            finding = Finding("pass", f"{finding.evidence} No subscription was heard, so only GetTask was tested.")
+    opening = "Cut the stream of task {} after its first event" if streams else "No streaming, so task {} was polled"
+    steps = "; ".join(recovery.steps) or "no answer"
+    return Finding(finding.verdict, f"{finding.evidence} {opening.format(first.id)} ({first.state}). Then {steps}.")
+
+
+async def _start(client: Client, message: Outgoing) -> tuple[Task, bool]:
+    """Start a task and leave it; say whether that cut a stream."""
+    if client.endpoint.streaming is not False:
+        try:
+            return await client.send_and_hang_up(message), True
+        except Refused as refusal:
+            if not refusal.malformed:
+                raise
+    return await client.send(message), False
+
+
+async def _recover(client: Client, recovery: Recovery) -> Finding:
+    try:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(client.timeout):
+                await recovery.follow()
+        if not recovery.settled and recovery.listening:
+            await recovery.read()
+            if recovery.state in TERMINAL:
+                raise Broken("The task ended, but its stream stayed open and never said so.")
+    except Broken as broken:
+        return Finding("fail", str(broken))
+    except CallFailed as failure:
+        return Finding("inconclusive", f"The task could not be followed: {failure}.")
+    if recovery.state in TERMINAL:
+        return Finding("pass", f"Reached {recovery.state} under the same task id, in a legal order.")
+    if recovery.state in INTERRUPTED:
+        return Finding(
+            "inconclusive", f"The task waits in {recovery.state}; choose a text that needs no more (--text)."
+        )
+    return Finding("inconclusive", f"The task had not ended after {client.timeout:g} s; a longer --timeout may do.")
+
+
+async def read_after_send(client: Client, message: Outgoing, facts: Facts) -> Finding:
+    earlier, started = set(client.task_ids), time.monotonic()
+    task = await client.send(message)
+    accepted = time.monotonic()
+    if task.id in earlier:
+        return Finding("inconclusive", f"The server answered a new message with an old task, {task.id}.")
+    facts.takes_context = client.sends_context and task.context_id in (message.context_id, None)
+    misses = 0
+    async for _ in ticks(client.patience):
+        asked = time.monotonic()
+        try:
+            found = [listed for listed in await client.find(message) if listed.id == task.id]
+        except CallFailed as failure:
+            return Finding("inconclusive", f"No list to look in ({failure}), and read-before-resend needs one.")
+        if found:
+            facts.read_lag = asked - accepted if misses else None
+            return Finding("pass", _how_found(client, message, found[0], time.monotonic() - started, misses))
+        if client.sends_context and not facts.takes_context:
+            return Finding("fail", f"Task {task.id} is not in the context that the client chose, so no list shows it.")
+        misses += 1
+    return Finding("fail", f"Task {task.id} was accepted, but ListTasks did not show it in {client.patience:g} s.")
+
+
+def _how_found(client: Client, message: Outgoing, task: Task, elapsed: float, misses: int) -> str:
+    sentences = [f"ListTasks showed task {task.id} {elapsed * 1000:.0f} ms after the send began."]
+    if misses:
+        sentences.append(f"Reads that missed it after it was accepted: {misses}. Each would have caused a resend.")
+    else:
+        sentences.append("The first read after the reply found it; a read that overtakes the send still would not.")
+    if not client.sends_context:
+        sentences.append("The server refuses a client's contextId, so this took a search of every task.")
+    if message.message_id not in task.message_ids:
+        sentences.append("Its history omits the messageId, so each request needs a context of its own.")
+    return " ".join(sentences)

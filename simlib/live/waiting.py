@@ -1,0 +1,37 @@
+"""Bounded waiting, from inside or outside an event loop."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+async def ticks(limit: float) -> AsyncIterator[None]:
+    """Tick at once, then ever less often, and last when `limit` seconds are up."""
+    deadline, gap = time.monotonic() + limit, 0.01
+    yield
+    while (left := deadline - time.monotonic()) > 0:
+        await asyncio.sleep(min(gap, left))
+        gap = min(gap * 1.5, 0.5)
+        yield
+
+
+def run_to_end(work: Coroutine[Any, Any, T]) -> T:
+    """Like `asyncio.run`, but in another thread, since a notebook's own already runs a loop."""
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
+
+    def run() -> T:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            return runner.get_loop().run_until_complete(task)
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            return pool.submit(run).result()
+        except KeyboardInterrupt:
+            if not loop.is_closed():
+                loop.call_soon_threadsafe(task.cancel)  # or it would go on starting tasks
+            raise
