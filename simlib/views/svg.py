@@ -1,0 +1,96 @@
+"""Small tools to write SVG and HTML as text. A plain `str` is always escaped; only `Markup` passes as it is."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from markupsafe import Markup, escape
+
+Child = str | None | Iterable["Child"]
+
+FONT_SIZE = 12
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# Upper bounds of character widths in Arial and its look-alikes, in ems.
+_WIDTHS = {"ijl'|": 0.23, " .,:;!ftI/[]·": 0.28, 'r-()"': 0.36, "cksvxyzJ": 0.5, "w": 0.73, "mM%": 0.89, "W@…—→←": 1.02}
+_WIDTH_OF = {character: width for characters, width in _WIDTHS.items() for character in characters}
+
+
+def tag(name: str, /, *children: Child, **attributes: object) -> Markup:
+    """An element. `class_="a"` and `data_state="b"` become `class` and `data-state`; None is left out."""
+    written = "".join(
+        f' {key.rstrip("_").replace("_", "-")}="{_attribute(value)}"'
+        for key, value in attributes.items()
+        if value is not None
+    )
+    return Markup(f"<{name}{written}>{join(children)}</{name}>")
+
+
+def join(children: Child) -> Markup:
+    if children is None:
+        return Markup()
+    if isinstance(children, Markup):
+        return children
+    if isinstance(children, str):
+        return escape(_NOT_XML.sub("\ufffd", children))
+    return Markup("".join([join(child) for child in children]))
+
+
+def text(x: float, y: float, *words: Child, anchor: str | None = None, **attributes: object) -> Markup:
+    """Text whose baseline is at `y`; `anchor` is "middle" or "end" to centre or right-align it on `x`."""
+    return tag("text", *words, x=x, y=y, text_anchor=anchor, **attributes)
+
+
+def picture(
+    width: float, height: float, *children: Child, label: str, class_: str = "", **attributes: object
+) -> Markup:
+    """A whole drawing, one unit to the pixel. `label` is what a screen reader says."""
+    return tag(
+        "svg",
+        *children,
+        xmlns="http://www.w3.org/2000/svg",
+        class_=f"a2a {class_}".strip(),
+        width=width,
+        height=height,
+        viewBox=f"0 0 {width:g} {height:g}",
+        role="group",
+        aria_label=label,
+        **attributes,
+    )
+
+
+def text_width(words: str, size: float = FONT_SIZE, *, bold: bool = False) -> float:
+    """About how many pixels the theme's font needs for `words`, erring on the wide side."""
+    return sum(_WIDTH_OF.get(character) or _usual_width(character) for character in words) * size * (1.1 if bold else 1)
+
+
+def shorten(words: str, width: float, size: float = FONT_SIZE) -> str:
+    """`words`, cut with an ellipsis if they would not fit in `width` pixels."""
+    if text_width(words, size) <= width:
+        return words
+    room = width - text_width("…", size)
+    for end, character in enumerate(words):
+        room -= text_width(character, size)
+        if room < 0:
+            return words[:end].rstrip() + "…"
+    return words
+
+
+def wrap(words: str, width: float, size: float = FONT_SIZE) -> list[str]:
+    """`words` as lines of at most `width` pixels."""
+    lines: list[str] = []
+    for word in words.split():
+        if lines and text_width(f"{lines[-1]} {word}", size) <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(shorten(word, width, size))
+    return lines
+
+
+def _usual_width(character: str) -> float:
+    if unicodedata.east_asian_width(character) in "WF":
+        return 1.25
+    return 0.76 if character.isupper() or ord(character) > 0x2000 else 0.57
+
+
+def _attribute(value: object) -> str:
+    return f"{round(value, 2):g}" if isinstance(value, float) else join(str(value))

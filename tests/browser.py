@@ -1,0 +1,184 @@
+"""Drives the real JupyterLab in Chromium. The fixtures that start both are in conftest.py."""
+
+import json
+import os
+import secrets
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import nbformat
+
+CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+LAPTOP = {"width": 1366, "height": 768}
+PROJECTOR = {"width": 1920, "height": 1080}
+PATIENCE_MS = 60_000
+SETTINGS = {
+    "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+    # Cells out of sight are drawn too, so that a test can find them.
+    "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
+}
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    token: str
+    folder: Path
+
+
+def jupyter_environment(home):
+    """The environment of a Jupyter that keeps all of its own files under `home`."""
+    names = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "JUPYTERLAB_WORKSPACES_DIR", "IPYTHONDIR")
+    return os.environ | {name: str(home / name) for name in (*names, "JUPYTERLAB_SETTINGS_DIR")}
+
+
+@contextmanager
+def serving(command, home, **options):
+    """Runs a command that starts Jupyter, and yields what the server says of itself. Its output is in home/log."""
+    with (home / "log").open("w") as log:
+        process = subprocess.Popen(command, env=jupyter_environment(home), stdout=log, stderr=log, **options)
+    try:
+        deadline = time.monotonic() + PATIENCE_MS / 1000
+        while "is running at" not in (home / "log").read_text():
+            assert process.poll() is None and time.monotonic() < deadline, (home / "log").read_text()
+            time.sleep(0.1)
+        about = json.loads(next((home / "JUPYTER_RUNTIME_DIR").glob("jpserver-*.json")).read_text())
+        yield Server(about["url"], about["token"], Path(about["root_dir"]))
+    finally:
+        process.terminate()
+        try:
+            process.wait(15)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+
+
+def jupyterlab(home):
+    """A JupyterLab of its own, on a port that the system picks, serving the empty folder home/work."""
+    (home / "work").mkdir()
+    for plugin, values in SETTINGS.items():
+        path = home / "JUPYTERLAB_SETTINGS_DIR" / f"{plugin}.jupyterlab-settings"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(values))
+    flags = [
+        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", f"--ServerApp.root_dir={home / 'work'}"),
+        *("--LabApp.expose_app_in_browser=True", "--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
+    ]
+    return serving([sys.executable, "-m", "jupyterlab", *flags], home)
+
+
+class Notebook:
+    """One notebook in one browser tab. `page` is Playwright's."""
+
+    def __init__(self, page, server):
+        self.page, self.server = page, server
+        page.set_default_timeout(PATIENCE_MS)
+
+    def run(self, *cells):
+        """Opens a new notebook with these code cells, runs them, and returns the page."""
+        return self.open(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in cells]))
+
+    def open(self, notebook):
+        """Opens a copy of a notebook (a path, or one in memory), runs all of it, and returns the page."""
+        if isinstance(notebook, Path):
+            notebook = nbformat.read(notebook, as_version=4)
+        notebook.metadata["kernelspec"] = {"name": "python3", "display_name": "Python 3", "language": "python"}
+        name = f"n{secrets.token_hex(3)}"
+        nbformat.write(notebook, self.server.folder / f"{name}.ipynb")
+        self.page.goto(f"{self.server.url}lab/workspaces/{name}/tree/{name}.ipynb?token={self.server.token}")
+        self.page.wait_for_function(
+            """() => {
+                const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
+                if (kernel?.status === "unknown") kernel.requestKernelInfo();
+                return kernel?.connectionStatus === "connected" && kernel.status === "idle";
+            }""",
+            polling=200,
+        )
+        self.command("notebook:run-all-cells")
+        errors = self.page.locator(".jp-OutputArea-output[data-mime-type='application/vnd.jupyter.stderr']")
+        assert not errors.count(), errors.all_inner_texts()
+        return self.page
+
+    def command(self, name, **arguments):
+        """Runs a JupyterLab command to its end."""
+        script = "async ([name, args]) => { await window.jupyterapp.commands.execute(name, args); }"
+        self.page.evaluate(script, [name, arguments])
+
+    def python(self, code):
+        """Runs code in the notebook's kernel, outside any cell, and returns what it printed."""
+        printed, reply = self.page.evaluate(
+            """async code => {
+                const run = window.jupyterapp.shell.currentWidget.sessionContext.session.kernel.requestExecute({code});
+                let printed = "";
+                run.onIOPub = message => { if (message.header.msg_type === "stream") printed += message.content.text; };
+                const reply = await run.done;
+                return [printed, reply.content];
+            }""",
+            code,
+        )
+        assert reply["status"] == "ok", "\n".join(reply.get("traceback", []))
+        return printed.strip()
+
+    def theme(self, name):
+        """Switches JupyterLab to its "light" or "dark" theme."""
+        self.command("apputils:change-theme", theme=f"JupyterLab {name.title()}")
+        self.page.wait_for_selector(f"body[data-jp-theme-name='JupyterLab {name.title()}']", state="attached")
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def close(self):
+        """Stops the kernel, and leaves the server as it was found."""
+        self.page.close()
+        token = {"Authorization": f"token {self.server.token}"}
+        requests = self.page.context.request
+        for session in requests.get(f"{self.server.url}api/sessions", headers=token).json():
+            requests.delete(f"{self.server.url}api/sessions/{session['id']}", headers=token)
+        requests.put(
+            f"{self.server.url}lab/api/settings/@jupyterlab/apputils-extension:themes",
+            headers=token,
+            data={"raw": "{}"},
+        )
+
+
+def drag(slider, to, steps=5):
+    """Drags an ipywidgets slider (a locator of it, or of anything around it) to a share of its length."""
+    handle = slider.locator(".noUi-handle")
+    handle.hover()
+    track = slider.locator(".noUi-base").bounding_box()
+    mouse = slider.page.mouse
+    mouse.down()
+    mouse.move(track["x"] + track["width"] * to, track["y"] + track["height"] / 2, steps=steps)
+    mouse.up()
+
+
+def text_faults(element):
+    """What is wrong with the visible SVG text in a locator: labels that overlap, are cut off, or are under 12 px."""
+    return element.evaluate(
+        """root => {
+            const faults = [];
+            const labels = [...root.querySelectorAll("svg text")]
+                .filter(label => label.textContent.trim())
+                .filter(label => label.checkVisibility({opacityProperty: true, visibilityProperty: true}))
+                .map(label => ({label, words: label.textContent, box: label.getBoundingClientRect()}))
+                .filter(({box}) => box.width);
+            labels.forEach(({label, words, box}, index) => {
+                const frame = label.ownerSVGElement.getBoundingClientRect(), scale = label.getScreenCTM();
+                const beyond = [
+                    frame.left - box.left, box.right - frame.right, frame.top - box.top, box.bottom - frame.bottom,
+                ];
+                if (Math.max(...beyond) > 1) faults.push(`cut off: ${words}`);
+                if (parseFloat(getComputedStyle(label).fontSize) * Math.hypot(scale.a, scale.b) < 11.95)
+                    faults.push(`too small: ${words}`);
+                for (const other of labels.slice(index + 1)) {
+                    const across = Math.min(box.right, other.box.right) - Math.max(box.left, other.box.left);
+                    const down = Math.min(box.bottom, other.box.bottom) - Math.max(box.top, other.box.top);
+                    // A line of text has a pixel or two of empty space above and below its letters.
+                    if (across > 0.5 && down > 2) faults.push(`overlap: ${words} | ${other.words}`);
+                }
+            });
+            return faults;
+        }"""
+    )
