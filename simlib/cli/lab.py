@@ -1,0 +1,76 @@
+"""`a2a-lab`: open the first notebook in JupyterLab."""
+
+import argparse
+import os
+import socket
+import sys
+from pathlib import Path
+
+from simlib import shipped
+from simlib.errors import LabError
+
+WORKING_FOLDER = "a2a-lab-notebooks"
+_LAST_PORT = 65535
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--dir",
+        type=Path,
+        help=f"folder for your copies of the notebooks (./{WORKING_FOLDER}; a checkout uses its own)",
+    )
+    parser.add_argument("--port", type=int, help="port to listen on (8888, or the next free one)")
+    parser.add_argument("--ip", default="127.0.0.1", help="address to listen on (%(default)s)")
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+
+
+def run(args: argparse.Namespace) -> int:
+    _check_address(args.ip, args.port or 0)
+    flags = [
+        f"--ServerApp.root_dir={_working_folder(args.dir)}",
+        f"--ServerApp.ip={args.ip}",
+        f"--LabApp.default_url=/lab/tree/{shipped.FIRST_NOTEBOOK}",
+        "--allow-root",
+        # No pop-up about Jupyter's news or updates over the lab.
+        "--LabApp.news_url=None",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    if args.port is not None:
+        flags += [f"--ServerApp.port={args.port}", "--ServerApp.port_retries=0"]
+    if args.no_browser or not _has_desktop():
+        flags.append("--no-browser")
+    # A "python3" kernel of the user's own would lack this package.
+    os.environ.setdefault("JUPYTER_PREFER_ENV_PATH", "1")
+
+    from jupyterlab.labapp import LabApp
+
+    LabApp.launch_instance(flags)  # type: ignore[no-untyped-call]
+    return 0
+
+
+def _working_folder(chosen: Path | None) -> Path:
+    if chosen is None and shipped.in_checkout():
+        return shipped.notebooks_folder()
+    here = Path.cwd()
+    usual = here if here.name == WORKING_FOLDER else here / WORKING_FOLDER
+    folder = (chosen or usual).expanduser().resolve()
+    copied = shipped.copy_notebooks(folder)
+    print(
+        f"Your notebooks are in {folder} ({len(copied)} copied; those already there are kept as they are).", flush=True
+    )
+    return folder
+
+
+def _check_address(ip: str, port: int) -> None:
+    if not 0 <= port <= _LAST_PORT:
+        raise LabError(f"--port: {port} is not a port from 0 to {_LAST_PORT}")
+    try:
+        socket.create_server((ip, port), family=socket.AF_INET6 if ":" in ip else socket.AF_INET).close()
+    except OSError as error:
+        place = f"{ip}, port {port}" if port else ip
+        raise LabError(f"cannot listen on {place}: {str(error.strerror).partition(' (while')[0]}") from None
+
+
+def _has_desktop() -> bool:
+    """Without one, Python would start a text browser in the terminal, on top of the address."""
+    return sys.platform != "linux" or any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))

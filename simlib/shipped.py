@@ -1,0 +1,41 @@
+"""The notebooks that come with the package: where they are, and how a learner gets copies of them."""
+
+from pathlib import Path
+
+from simlib.errors import LabError
+
+FIRST_NOTEBOOK = "00_start_here.ipynb"
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def in_checkout() -> bool:
+    return not (_PACKAGE / "notebooks").is_dir()
+
+
+def notebooks_folder() -> Path:
+    """`notebooks/` of the checkout, or the copy that a wheel puts inside the package."""
+    folder = (_PACKAGE.parent if in_checkout() else _PACKAGE) / "notebooks"
+    if not (folder / FIRST_NOTEBOOK).is_file():
+        raise LabError(f"{folder / FIRST_NOTEBOOK} is missing; restore it, or install a2a-recovery-lab again")
+    return folder
+
+
+def copy_notebooks(target: Path) -> list[Path]:
+    """Copy the files that `target` lacks, and return them. A file that is there already is never touched."""
+    source, copied = notebooks_folder(), []
+    for original in sorted(source.rglob("*")):
+        relative = original.relative_to(source)
+        copy = target / relative
+        hidden = any(part.startswith((".", "__")) for part in relative.parts)
+        if hidden or original.is_dir() or copy.exists() or copy.is_symlink():
+            continue
+        # Written under another name first: a copy cut short would otherwise pass for a learner's edit.
+        partial = copy.with_name(f".{copy.name}.partial")
+        try:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(original.read_bytes())
+            partial.rename(copy)
+        except OSError as error:
+            raise LabError(f"{target}: cannot hold the notebooks ({error.strerror}); choose another --dir") from None
+        copied.append(copy)
+    return copied
