@@ -126,3 +126,5 @@ def _choose(only: str | Iterable[str] | None, window: float | str | None) -> dic
 def _check_text(text: str | None) -> None:
     if text is not None and not text.strip():
         raise LabError("the message's text is empty")
+    if text and text.encode(errors="replace").decode() != text:
+        raise LabError("the message's text is not valid Unicode")

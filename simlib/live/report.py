@@ -9,8 +9,8 @@ from html import escape
 from pathlib import Path
 from typing import Any, Literal
 
-from simlib.errors import LabError
 from simlib.live.design import Facts, design_text
+from simlib.scenario.files import write
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 COLOURS = {"pass": "#1a7f37", "fail": "#cf222e", "inconclusive": "#6e7781"}
@@ -48,11 +48,7 @@ class ProbeReport:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write what was learnt as a scenario file, for `a2a-lab check` and `report`."""
-        text = design_text(self.url, self._facts)
-        try:
-            Path(path).expanduser().write_text(text, encoding="utf-8")
-        except OSError as error:
-            raise LabError(f"cannot write {path}: {error.strerror}") from None
+        write(Path(path), design_text(self.url, self._facts))
 
     @property
     def _summary(self) -> str:
