@@ -1,0 +1,118 @@
+"""The outcome bars: a row for each strategy, a column for each outcome. The column heads are the legend."""
+
+from collections.abc import Mapping, Sequence
+
+from markupsafe import Markup
+
+from simlib.views import theme
+from simlib.views.svg import picture, shorten, tag, text, text_width, wrap
+
+WIDTH, HEIGHT = 700, 144
+_NAMES, _COLUMN, _TRACK = 118, 97, 91
+_TOP, _ROWS = 49, 81
+_FULL_SCALES = (0.25, 0.5, 1.0)
+
+
+def percent(count: int, total: int) -> str:
+    """A share that never rounds to none or to all unless it is."""
+    if count in (0, total):
+        return "100%" if count else "0"
+    share = 100 * count / total
+    return "<0.1%" if share < 0.1 else ">99.9%" if share > 99.9 else f"{share:.1f}%"
+
+
+def outcome_bars(counts: Mapping[str, Mapping[str, int]], chosen: str, caption: Sequence[str]) -> Markup:
+    """`counts` has each strategy's outcomes; `caption` is up to three short lines on the size of the run."""
+    total = sum(counts[chosen].values())
+    worst = max(count for row in counts.values() for outcome, count in row.items() if outcome != "exactly_once")
+    # The five bad outcomes share a magnified scale, or a few in a hundred would be too small to see.
+    magnified = next(scale for scale in _FULL_SCALES if worst <= scale * total)
+    scales = {outcome: 1.0 if outcome == "exactly_once" else magnified for outcome in theme.OUTCOMES}
+    pitch = _ROWS / len(counts)
+    return picture(
+        WIDTH,
+        HEIGHT,
+        tag(
+            "g",
+            (
+                text(2, 13 + 15 * n, line + " ", class_="a2a-muted" if n else "a2a-strong")
+                for n, line in enumerate(caption)
+            ),
+            class_="a2a-size",
+        ),
+        (_column(outcome, _NAMES + _COLUMN * n, scale) for n, (outcome, scale) in enumerate(scales.items())),
+        (
+            _row(strategy, row, scales, _TOP + pitch * n, pitch, strategy == chosen)
+            for n, (strategy, row) in enumerate(counts.items())
+        ),
+        label="Outcomes",
+        class_="a2a-bars",
+    )
+
+
+def _column(outcome: str, x: float, scale: float) -> Markup:
+    look = theme.OUTCOMES[outcome]
+    foot = _TOP + _ROWS + 11
+    return tag(
+        "g",
+        theme.badge(outcome, x, 1),
+        text(x + 22, 13, look.label, class_="a2a-strong a2a-tight"),
+        (text(x, 30 + 13 * n, line, class_="a2a-muted") for n, line in enumerate(_two_lines(look.meaning))),
+        text(x, foot, "0", class_="a2a-muted"),
+        text(x + _TRACK - 4, foot, f"{scale:.0%}", anchor="end", class_="a2a-muted"),
+    )
+
+
+def _two_lines(words: str) -> list[str]:
+    return wrap(words, min(_TRACK, text_width(words) * 0.7))
+
+
+def _row(
+    strategy: str, counts: Mapping[str, int], scales: Mapping[str, float], y: float, height: float, chosen: bool
+) -> Markup:
+    baseline, total = y + height / 2 + 4, sum(counts.values())
+    name = tag(
+        "g",
+        tag("title", f"{strategy}: shown below" if chosen else f"Show {strategy} below"),
+        tag("rect", x=0, y=y, width=_NAMES - 4, height=height, fill="transparent"),
+        text(4, baseline, _short(strategy), class_="a2a-chosen" if chosen else None),
+        data_pick="strategy",
+        data_strategy=strategy,
+        role="button",
+        tabindex=0,
+    )
+    cells = (
+        _cell(strategy, outcome, counts[outcome], total, scale, _NAMES + _COLUMN * n, y + 1.5, height - 3)
+        for n, (outcome, scale) in enumerate(scales.items())
+    )
+    glow = tag("rect", x=0, y=y, width=WIDTH, height=height, rx=4, fill="var(--a2a-glow)") if chosen else None
+    pointer = tag("rect", x=0, y=y, width=2.5, height=height, fill="var(--a2a-accent)") if chosen else None
+    return tag("g", glow, pointer, name, cells)
+
+
+def _short(strategy: str) -> str:
+    return shorten(strategy.replace("read-before-resend+", "read+"), _NAMES - 8)
+
+
+def _cell(
+    strategy: str, outcome: str, count: int, total: int, scale: float, x: float, y: float, height: float
+) -> Markup:
+    look, words = theme.OUTCOMES[outcome], percent(count, total)
+    length = max(2.0, _TRACK * count / total / scale) if count else 0.0
+    baseline = y + height / 2 + 4.3
+    if length > _TRACK / 2:
+        label = text(x + length - 3, baseline, words, anchor="end", style=f"fill:{look.sign_colour};font-weight:700")
+    else:
+        label = text(x + length + 3, baseline, words, class_="a2a-strong" if count else "a2a-muted")
+    return tag(
+        "g",
+        tag("title", f"{strategy}: {count:,} of {total:,} {look.label}" + (". Click to see one." if count else "")),
+        tag("rect", x=x, y=y, width=_TRACK, height=height, rx=2, class_="a2a-track"),
+        tag("rect", x=x, y=y, width=length, height=height, rx=2, fill=look.colour),
+        label,
+        class_="a2a-bar",
+        data_strategy=strategy,
+        data_outcome=outcome,
+        data_count=count,
+        **({"data_pick": "outcome", "role": "button", "tabindex": 0} if count else {}),
+    )

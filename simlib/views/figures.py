@@ -1,0 +1,62 @@
+"""What the matplotlib charts share: the theme's style, and a way into a page."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from simlib.views.svg import picture
+from simlib.views.theme import PALETTES, Theme
+
+
+@contextmanager
+def styled(theme: Theme = "light") -> Iterator[None]:
+    """Make and save figures inside this. Sizes are in pixels at 72 dots an inch."""
+    palette = PALETTES[theme]
+    style: dict[Any, Any] = {
+        "font.family": "sans-serif",
+        "font.sans-serif": ["Arial", "Liberation Sans", "Helvetica", "DejaVu Sans"],
+        "font.size": 12,
+        "text.color": palette["ink"],
+        "text.parse_math": False,
+        "figure.facecolor": palette["paper"],
+        "axes.facecolor": palette["paper"],
+        "axes.edgecolor": palette["line"],
+        "axes.labelcolor": palette["muted"],
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlesize": 13,
+        "axes.titleweight": "bold",
+        "axes.titlelocation": "left",
+        "axes.axisbelow": True,
+        "grid.color": palette["rule"],
+        "xtick.color": palette["muted"],
+        "ytick.color": palette["muted"],
+        "legend.frameon": False,
+        "svg.fonttype": "none",
+    }
+    with matplotlib.rc_context(style):
+        yield
+
+
+def figure(width: int, height: int) -> Figure:
+    return Figure(figsize=(width / 72, height / 72), dpi=72)
+
+
+def inline(chart: Figure, label: str) -> Markup:
+    """A light-themed figure as a `picture`, whose colours then follow the page's theme."""
+    buffer = io.StringIO()
+    with styled():
+        chart.savefig(buffer, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    body = buffer.getvalue().partition("<svg")[2].partition(">")[2].rpartition("</svg>")[0]
+    # Its one style rule, for `*`, would reach the whole page.
+    body = re.sub(r"<style.*?</style>", "", body, flags=re.DOTALL).replace("xlink:href", "href")
+    for name, colour in PALETTES["light"].items():
+        body = re.sub(rf"(fill|stroke): {colour}(?=[^<>]*>)", rf"\1: var(--a2a-{name})", body)
+    width, height = (round(inches * 72) for inches in chart.get_size_inches())
+    return picture(width, height, Markup(body), label=label, stroke_linejoin="round")
