@@ -1,0 +1,1 @@
+"""From ledgers to figures. Every rerun happens here, and what comes back is plain data."""

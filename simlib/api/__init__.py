@@ -1,0 +1,1 @@
+"""Thin results that show themselves. Views, pandas and scipy load on first use."""

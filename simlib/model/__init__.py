@@ -1,0 +1,1 @@
+"""The SimPy model: clients, a network and servers, watched by a ledger. No I/O and no drawing."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, ValidationError, model_validator
@@ -32,6 +32,13 @@ class Table(BaseModel):
                 raise ValueError(f"{name} is given twice, once as {units.quoted(key)}")
             respelt[name] = value
         return respelt
+
+
+@cache
+def durations(model: type[Table]) -> tuple[str, ...]:
+    """The keys of a table that can hold seconds."""
+    kinds = {name: kind_of(model, name) for name in model.model_fields}
+    return tuple(name for name, kind in kinds.items() if kind and kind.name in ("duration", "time"))
 
 
 @dataclass(frozen=True)

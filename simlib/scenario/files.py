@@ -19,11 +19,15 @@ def presets() -> dict[str, str]:
     return {file.stem: file.read_text("utf-8").partition("\n")[0].removeprefix("# ") for file in files}
 
 
+def preset_path(name: str) -> Path:
+    return _PRESETS / f"{name}.toml"
+
+
 def read(source: str | Path) -> bytes:
     try:
         path = Path(source).expanduser()
         if not path.exists() or path.is_dir():
-            path = next((_PRESETS / f"{p}.toml" for p in presets() if units.bare(p) == units.bare(str(source))), path)
+            path = next((preset_path(p) for p in presets() if units.bare(p) == units.bare(str(source))), path)
         with path.open("rb") as file:
             return file.read(LARGEST_FILE + 1)
     except FileNotFoundError:
@@ -108,7 +112,7 @@ def _decode(content: bytes) -> str:
 def _hint(text: str, error: str) -> str:
     place = re.search(r"line (\d+)", error)
     line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
-    if re.search("[“”‘’„]", line):
+    if re.search("[\u2018-\u201f]", line):
         return "; use straight quotes"
     if re.search("[\u00a0\u202f\u200b]", line):
         return "; this line has a non-breaking or invisible space, so type it again"

@@ -4,12 +4,14 @@ from typing import TYPE_CHECKING
 
 from simlib.errors import ScenarioError
 from simlib.scenario.fields import p50
+from simlib.scenario.units import DAY
 
 if TYPE_CHECKING:
     from simlib.scenario.schema import Scenario
 
 MOST_STEPS = 50_000_000
 MOST_CALLS_PER_INTENT = 1_000_000
+MOST_YEARS = 250  # the clock counts microseconds in a float, which is exact for 285 years
 
 
 def check(scenario: "Scenario") -> None:
@@ -19,6 +21,8 @@ def check(scenario: "Scenario") -> None:
         if fault.intent > scenario.workload.intents:
             problem = f"there is no intent {fault.intent}, as workload.intents is {scenario.workload.intents}"
             raise ScenarioError(problem, f"faults[{place}].intent")
+    if scenario.workload.intents * scenario.workload.interval > MOST_YEARS * 365 * DAY:
+        raise ScenarioError(f"the intents would span more than {MOST_YEARS} years, the limit", "workload.interval")
     if scenario.client.stall_cap / scenario.client.poll > MOST_CALLS_PER_INTENT:
         problem = f"client.stall_cap has room for more than {MOST_CALLS_PER_INTENT:,} polls of one task, the limit"
         raise ScenarioError(f"{problem}; poll less often or lower the cap", "client.poll")

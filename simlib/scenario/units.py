@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from difflib import get_close_matches
 from numbers import Integral, Real
@@ -39,7 +40,7 @@ def quoted(value: object) -> str:
 
 def bare(name: str) -> str:
     """A name without its case and separators, so that `Message_ID` equals `message-id`."""
-    return re.sub(r"[\s_.\-‐‑–—]+", "", _tidy(name))
+    return re.sub(r"[\s_.\-\u2010-\u2014]+", "", _tidy(name))
 
 
 def suggestion(name: str, names: Iterable[str]) -> str:
@@ -150,8 +151,9 @@ def _finite(value: object, allowed: str) -> float:
             plain, decimal = text.replace(",", ""), text.replace(",", ".")
             raise ValueError(f"{quoted(value)} is ambiguous; write {plain} or {decimal}")
         number = float(text.replace(",", "."))
-    elif isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300:
-        number = float(value)
+    elif isinstance(value, Real) and not isinstance(value, bool):
+        with suppress(OverflowError):
+            number = float(value)
     if not math.isfinite(number):
         raise ValueError(f"{quoted(value)} is not {allowed}")
     return number + 0.0  # no negative zero

@@ -1,0 +1,24 @@
+"""a2a-lab run: simulate a scenario."""
+
+import argparse
+import sys
+
+from simlib.api.simulate import Result
+from simlib.cli import options
+from simlib.model.run import run as run_model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_scenario(parser)
+    options.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    result = Result(run_model(options.load_scenario(args)))
+    for warning in result.warnings:
+        print(f"a2a-lab: warning: {warning}", file=sys.stderr)
+    if args.json:
+        options.print_json(result.to_dict())
+    else:
+        print(result)
+    return 0

@@ -1,0 +1,140 @@
+"""What a replica does with each A2A method."""
+
+from collections.abc import Callable
+from typing import Any
+
+from simlib.model import protocol
+from simlib.model.calls import Call
+from simlib.model.execution import Execution
+from simlib.model.lines import Line, Stream
+from simlib.model.protocol import Refusal, Update
+from simlib.model.replica import Replica
+from simlib.model.states import TERMINAL, Entry, TaskState
+from simlib.model.task import Task
+from simlib.model.webhooks import Webhook
+from simlib.scenario.strategies import Message
+
+
+def send_message(replica: Replica, call: Call, message: Message) -> None:
+    replica.world.ledger.messages += 1
+    key = replica.keys.key_for(call.caller, message)
+    known = replica.keys.look_up(key, message, call, replica.name) if key else None
+    if isinstance(known, Task):
+        _attach(replica, call, known).start()
+        return
+    if known:
+        call.reply(replica.name, known)
+        return
+
+    task = _submit(replica, call, message) if message.task_id is None else _active(replica, call, message.task_id)
+    if task is None:
+        return
+    if key:
+        replica.keys.register(key, message, task, replica)
+    if message.task_id is None:
+        _begin(replica, call, task)
+    else:
+        _continue(replica, call, task)
+
+
+def get_task(replica: Replica, call: Call, task_id: int) -> None:
+    task = replica.find(task_id)
+    call.reply(replica.name, (task and _as_read(replica, task)) or Refusal.NOT_FOUND)
+
+
+def list_tasks(replica: Replica, call: Call, context_id: str) -> None:
+    tasks = replica.store.get(context_id, [])
+    call.reply(replica.name, [(made_by, seen) for made_by, task in tasks if (seen := _as_read(replica, task))])
+
+
+def subscribe(replica: Replica, call: Call, task_id: int) -> None:
+    if task := _active(replica, call, task_id):
+        Stream(call, replica, task).start(replay=replica.world.config.server.resume == "replay")
+
+
+def cancel_task(replica: Replica, call: Call, task_id: int) -> None:
+    if task := _active(replica, call, task_id):
+        task.move(TaskState.CANCELED, "client")
+        call.reply(replica.name, task.latest)
+
+
+HANDLERS: dict[protocol.Method, Callable[[Replica, Call, Any], None]] = {
+    protocol.SEND: send_message,
+    protocol.ANSWER: send_message,
+    protocol.GET_TASK: get_task,
+    protocol.LIST_TASKS: list_tasks,
+    protocol.SUBSCRIBE: subscribe,
+    protocol.CANCEL: cancel_task,
+}
+
+
+def _submit(replica: Replica, call: Call, message: Message) -> Task:
+    world, intent = replica.world, call.intent
+    task = Task(replica, intent)
+    # Only the ledger can tell these two apart; to the server, both are new work.
+    entry = Entry.FIRST_TASK if world.ledger.tasks[intent.number] == 1 else Entry.DUPLICATE_TASK
+    if intent.trace:
+        intent.trace.admitted(replica.name, entry, message, task.latest)
+    task.submit(entry)
+    if world.strategy.read_first:  # no other client ever lists tasks
+        replica.store.setdefault(message.context_id, []).append((message.message_id, task))
+    if world.config.server.stall_cap is not None:
+        world.clock.deadline(world.config.server.stall_cap, _fail_if_stalled, task)
+    return task
+
+
+def _begin(replica: Replica, call: Call, task: Task) -> None:
+    intent, reject_rate = call.intent, replica.world.config.server.reject_rate
+    line = _attach(replica, call, task, made_task=True)
+    if not replica.survives(intent, "accepted", task):
+        return
+    line.start()
+    if reject_rate and intent.happens("reject", intent.passes("reject"), reject_rate):
+        task.move(TaskState.REJECTED)
+    else:
+        Execution(replica, task, intent)
+
+
+def _continue(replica: Replica, call: Call, task: Task) -> None:
+    """An answer wakes the execution that asked. With none waiting, it starts one from that point."""
+    waiting = task.executions[0] if task.executions and task.latest.state is TaskState.INPUT_REQUIRED else None
+    if task.latest.state is TaskState.INPUT_REQUIRED:
+        task.move(TaskState.WORKING)
+    Line(call, replica, task).start()
+    if waiting:
+        waiting.proceed()
+        return
+    if not task.executions:
+        replica.adopt(task)
+    Execution(replica, task, task.replica.tasks[task], from_effect=True)
+
+
+def _attach(replica: Replica, call: Call, task: Task, made_task: bool = False) -> Line:
+    """Connect a caller to a task in the way that its mode asks for."""
+    trace, inbox = call.intent.trace, call.webhook
+    if trace and trace not in task.recorders:
+        task.recorders += (trace,)
+    is_active = inbox and task.latest.state not in TERMINAL
+    if inbox and is_active and not any(isinstance(hook, Webhook) and hook.inbox is inbox for hook in task.watchers):
+        task.watchers += (Webhook(call.intent, inbox, task),)
+    streams = replica.world.config.client.mode == "streaming" and call.method is protocol.SEND
+    return (Stream if streams else Line)(call, replica, task, made_task)
+
+
+def _active(replica: Replica, call: Call, task_id: Any) -> Task | None:
+    """The task, if it is there and not terminal; otherwise the call is refused."""
+    task = replica.find(task_id)
+    if task is None or task.latest.state in TERMINAL:
+        call.reply(replica.name, Refusal.ENDED if task else Refusal.NOT_FOUND)
+        return None
+    return task
+
+
+def _as_read(replica: Replica, task: Task) -> Update | None:
+    lag = replica.world.config.server.read_lag
+    return task.as_of(replica.world.clock.now - lag) if lag else task.latest
+
+
+def _fail_if_stalled(task: Task) -> None:
+    if task in task.replica.tasks:
+        task.move(TaskState.FAILED, "stalled")

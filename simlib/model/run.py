@@ -1,0 +1,38 @@
+"""Run a scenario."""
+
+from collections.abc import Collection
+
+from simlib.errors import LabError
+from simlib.model.chance import Chance
+from simlib.model.ledger import Ledger
+from simlib.model.server import Server
+from simlib.model.trace import Trace
+from simlib.model.workload import start_intents
+from simlib.model.world import World
+from simlib.scenario.schema import Scenario
+from simlib.scenario.units import parse_count
+
+
+def run(scenario: Scenario, record: Collection[int] = (), chance: Chance | None = None) -> Ledger:
+    """Simulate every intent. The ledger also gets the traces of those in `record`."""
+    return _run(scenario, record, chance or Chance(scenario), only_those=False)
+
+
+def trace_of(scenario: Scenario, intent: int) -> Trace:
+    """One intent's trace, by running the scenario again; if intents share no fate, by running that one alone."""
+    try:
+        intent = parse_count(intent, 1, scenario.workload.intents)
+    except ValueError as error:
+        raise LabError(f"intent: {error}") from None
+    return _run(scenario, {intent}, Chance(scenario), only_those=not scenario.shares_fate).traces[intent]
+
+
+def _run(scenario: Scenario, record: Collection[int], chance: Chance, only_those: bool) -> Ledger:
+    world = World(scenario, chance)
+    world.server = Server(world)
+    world.clock.process(start_intents(world, record, only_those))
+    world.clock.run()
+    ledger = world.ledger
+    ledger.faults_fired = chance.fired
+    ledger.traces = {number: recorder.finish() for number, recorder in world.recorders.items()}
+    return ledger
