@@ -177,7 +177,7 @@ async def read_after_send(client: Client, message: Outgoing, facts: Facts) -> Fi
 
 
 def _how_found(client: Client, message: Outgoing, task: Task, elapsed: float, misses: int) -> str:
-    sentences = [f"ListTasks showed task {task.id} {elapsed * 1000:.0f} ms after the send began."]
+    sentences = [f"{elapsed * 1000:.0f} ms after the send began, ListTasks showed task {task.id}."]
     if misses:
         sentences.append(f"Reads that missed it after it was accepted: {misses}. Each would have caused a resend.")
     else:

@@ -19,11 +19,31 @@ def verdicts(report):
     return {name: finding.verdict for name, finding in report.probes.items()}
 
 
+def call(url, method, **params):
+    request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+    return httpx.post(url, json=request, headers={"A2A-Version": "1.0"}, trust_env=False, timeout=20)
+
+
+def message(message_id):
+    return {"messageId": message_id, "role": "ROLE_USER", "parts": [{"text": "one two"}]}
+
+
 def stream(url, message_id):
-    message = {"messageId": message_id, "role": "ROLE_USER", "parts": [{"text": "one two"}]}
-    request = {"jsonrpc": "2.0", "id": 1, "method": "SendStreamingMessage", "params": {"message": message}}
-    reply = httpx.post(url, json=request, headers={"A2A-Version": "1.0"}, trust_env=False, timeout=20)
+    reply = call(url, "SendStreamingMessage", message=message(message_id))
     return [json.loads(line[5:])["result"] for line in reply.text.splitlines() if line.startswith("data:")]
+
+
+def test_the_sdk_refuses_what_the_model_refuses():
+    with DemoAgent(work="1h") as agent:
+        sent = call(agent.url, "SendMessage", message=message("m1"), configuration={"returnImmediately": True})
+        task = sent.json()["result"]["task"]
+        canceled, again, subscribed = (
+            call(agent.url, method, id=task["id"]).json() for method in ("CancelTask", "CancelTask", "SubscribeToTask")
+        )
+        unknown = call(agent.url, "GetTask", id="never-made").json()
+    assert task["status"]["state"] == "TASK_STATE_SUBMITTED"
+    assert canceled["result"]["status"]["state"] == "TASK_STATE_CANCELED"
+    assert [reply["error"]["code"] for reply in (again, subscribed, unknown)] == [-32002, -32004, -32001]
 
 
 def test_the_stock_handler_duplicates_and_recovers(capsys):
