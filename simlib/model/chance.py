@@ -88,13 +88,19 @@ class Intent(Luck):
         return [fault for _, fault in waiting]
 
     def quantile(self, step: str, nth: int) -> float:
-        """Where in its spread a time falls."""
+        """Where in its range a jittered wait falls."""
         return 0.5 if self._chance.takes_medians else self.draw(step, nth)
+
+    def tail(self, step: str, nth: int) -> float:
+        """The share of a spread that lies above the time drawn from it."""
+        return self.draw(step, nth)
 
     def time(self, step: str, nth: int, time: float | Spread) -> float:
         if isinstance(time, float):
             return time
-        drawn = time.p50 * math.exp(time.sigma * _normal(self.quantile(step, nth)))
+        if self._chance.takes_medians:
+            return time.p50
+        drawn = time.p50 * math.exp(-time.sigma * _normal(self.tail(step, nth)))
         return min(drawn, LONGEST_DURATION * SECOND) // 1
 
 
