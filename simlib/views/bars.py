@@ -5,20 +5,14 @@ from collections.abc import Mapping, Sequence
 from markupsafe import Markup
 
 from simlib.views import theme
+from simlib.views.summary import percent
 from simlib.views.svg import picture, shorten, tag, text, text_width, wrap
 
 WIDTH, HEIGHT = 700, 144
-_NAMES, _COLUMN, _TRACK = 118, 97, 91
+_COLUMNS = (117, 216, 309, 414, 510, 610)  # their left edges; some heads need more room than others
+_NAMES, _TRACK = _COLUMNS[0], 88
 _TOP, _ROWS = 49, 81
 _FULL_SCALES = (0.25, 0.5, 1.0)
-
-
-def percent(count: int, total: int) -> str:
-    """A share that never rounds to none or to all unless it is."""
-    if count in (0, total):
-        return "100%" if count else "0"
-    share = 100 * count / total
-    return "<0.1%" if share < 0.1 else ">99.9%" if share > 99.9 else f"{share:.1f}%"
 
 
 def outcome_bars(counts: Mapping[str, Mapping[str, int]], chosen: str, caption: Sequence[str]) -> Markup:
@@ -40,7 +34,7 @@ def outcome_bars(counts: Mapping[str, Mapping[str, int]], chosen: str, caption: 
             ),
             class_="a2a-size",
         ),
-        (_column(outcome, _NAMES + _COLUMN * n, scale) for n, (outcome, scale) in enumerate(scales.items())),
+        (_column(outcome, _COLUMNS[n], scale) for n, (outcome, scale) in enumerate(scales.items())),
         (
             _row(strategy, row, scales, _TOP + pitch * n, pitch, strategy == chosen)
             for n, (strategy, row) in enumerate(counts.items())
@@ -56,7 +50,7 @@ def _column(outcome: str, x: float, scale: float) -> Markup:
     return tag(
         "g",
         theme.badge(outcome, x, 1),
-        text(x + 22, 13, look.label, class_="a2a-strong a2a-tight"),
+        text(x + 23, 13, look.label, class_="a2a-strong a2a-tight"),
         (text(x, 30 + 13 * n, line, class_="a2a-muted") for n, line in enumerate(_two_lines(look.meaning))),
         text(x, foot, "0", class_="a2a-muted"),
         text(x + _TRACK - 4, foot, f"{scale:.0%}", anchor="end", class_="a2a-muted"),
@@ -64,7 +58,7 @@ def _column(outcome: str, x: float, scale: float) -> Markup:
 
 
 def _two_lines(words: str) -> list[str]:
-    return wrap(words, min(_TRACK, text_width(words) * 0.7))
+    return wrap(words, min(_TRACK + 4, text_width(words) * 0.7))
 
 
 def _row(
@@ -82,7 +76,7 @@ def _row(
         tabindex=0,
     )
     cells = (
-        _cell(strategy, outcome, counts[outcome], total, scale, _NAMES + _COLUMN * n, y + 1.5, height - 3)
+        _cell(strategy, outcome, counts[outcome], total, scale, _COLUMNS[n], y + 1.5, height - 3)
         for n, (outcome, scale) in enumerate(scales.items())
     )
     glow = tag("rect", x=0, y=y, width=WIDTH, height=height, rx=4, fill="var(--a2a-glow)") if chosen else None
@@ -91,13 +85,13 @@ def _row(
 
 
 def _short(strategy: str) -> str:
-    return shorten(strategy.replace("read-before-resend+", "read+"), _NAMES - 8)
+    return shorten(strategy.replace("read-before-resend+", "read+"), _NAMES - 6)
 
 
 def _cell(
     strategy: str, outcome: str, count: int, total: int, scale: float, x: float, y: float, height: float
 ) -> Markup:
-    look, words = theme.OUTCOMES[outcome], percent(count, total)
+    look, words = theme.OUTCOMES[outcome], percent(count / total) if count else "0"
     length = max(2.0, _TRACK * count / total / scale) if count else 0.0
     baseline = y + height / 2 + 4.3
     if length > _TRACK / 2:

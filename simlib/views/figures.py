@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
 from markupsafe import Markup
@@ -44,8 +44,17 @@ def styled(theme: Theme = "light") -> Iterator[None]:
         yield
 
 
-def figure(width: int, height: int) -> Figure:
-    return Figure(figsize=(width / 72, height / 72), dpi=72)
+class _Chart(Figure):
+    """Shows itself in a notebook without pyplot."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", dpi=144)
+        return buffer.getvalue(), {"width": round(self.get_figwidth() * 72)}
+
+
+def figure(width: int, height: int, layout: Literal["constrained"] | None = None) -> Figure:
+    return _Chart(figsize=(width / 72, height / 72), dpi=72, layout=layout)
 
 
 def inline(chart: Figure, label: str) -> Markup:

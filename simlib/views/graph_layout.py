@@ -30,7 +30,7 @@ PLACES = {
         "DUPLICATE_TASK": Place("duplicate task", 176, 78, 92, "It makes another task for the same intent"),
         "KEY_HIT": Place("key hit", 176, 114, 92, "Its key is known: it gets the task that the key made"),
         "CONFLICT": Place("409", 176, 150, 92, 'It is refused: another payload under a known key, or "still running"'),
-        "SUBMITTED": Place("SUBMITTED", 326, 52, 82, "The task is stored, and waits for a worker"),
+        "SUBMITTED": Place("SUBMITTED", 326, 54, 82, "The task is stored, and waits for a worker"),
         "WORKING": Place("WORKING", 467, 42, 72, "The agent is running"),
         "INPUT_REQUIRED": Place("INPUT_REQUIRED", 467, 134, 116, "The task waits for the client's answer"),
         "REJECTED": Place("REJECTED", 316, 150, 114, "The server would not do it"),

@@ -27,14 +27,15 @@ _LABEL = 34 + 15j
 _STUCK_WIDTH = 78
 
 
-def machines(task: nx.DiGraph[str], client: nx.DiGraph[str], note: str = "") -> Markup:
-    """Both machines, one above the other. `note` stands in the top right corner."""
+def machines(task: nx.DiGraph[str], client: nx.DiGraph[str], note: str = "", hint: str = "") -> Markup:
+    """Both machines, one above the other. `note` follows the first heading, and `hint` stands in the corner."""
     rule = HEIGHTS["task"] + 0.5
     return picture(
         WIDTH,
         HEIGHT,
         machine("task", task),
-        text(WIDTH - 2, 13, note, anchor="end", class_="a2a-muted"),
+        text(142, 14, note, class_="a2a-muted"),
+        text(WIDTH - 2, 14, hint, anchor="end", class_="a2a-muted"),
         tag("line", x1=0, x2=WIDTH, y1=rule, y2=rule, stroke="var(--a2a-rule)"),
         tag("g", machine("client", client), transform=f"translate(0 {HEIGHTS['task']})"),
         label="State machines",

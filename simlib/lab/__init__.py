@@ -1,0 +1,1 @@
+"""The widgets. `simlib.Lab` is in app.py."""
