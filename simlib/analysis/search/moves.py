@@ -13,7 +13,6 @@ from typing import NamedTuple
 from simlib.analysis.search.polls import repeated_polls
 from simlib.analysis.search.watch import Script, Strike, Watched
 from simlib.model.clock import SECOND
-from simlib.scenario.fields import p50
 from simlib.scenario.sections import MESSAGE_FAULTS, MESSAGE_STEPS, SERVER_FAULTS, SERVER_STEPS
 
 KINDS = (*MESSAGE_FAULTS, *SERVER_FAULTS)
@@ -43,7 +42,7 @@ class Node(NamedTuple):
 class Moves:
     def __init__(self, run: Watched, node: Node, rules: Rules) -> None:
         self._run, self._node, self._rules, self._config = run, node, rules, run.world.config
-        self._latency = p50(self._config.network.latency)
+        self._latency = run.latency
 
     def strikes(self) -> Iterator[Node]:
         """The script with one more fault."""

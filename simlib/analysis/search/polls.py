@@ -6,7 +6,6 @@ from itertools import groupby
 from simlib.analysis.counts import task_log
 from simlib.analysis.search.watch import Watched
 from simlib.model.clock import SECOND
-from simlib.scenario.fields import p50
 
 _READ = ("read.request", "read.reply")
 
@@ -29,7 +28,7 @@ def repeated_polls(run: Watched) -> set[int]:
 
     irregular = [run.passes[poll[0]][0] for own in polls.values() for poll in own if len(poll) != 2]
     marks = sorted([*_moments(run), *irregular, *(time + config.client.timeout for time in irregular)])
-    latency = p50(config.network.latency)
+    latency = run.latency
     retry = latency + min(config.client.timeout, config.proxy.idle_timeout or config.client.timeout) + _first_wait(run)
     # Replicas with a store each answer differently in turn, and a count of absences makes each of them new.
     turns = config.server.replicas if config.server.store == "memory" else 1
@@ -39,7 +38,7 @@ def repeated_polls(run: Watched) -> set[int]:
         sent = run.passes[poll[0]][0]
         return bisect_right(marks, sent - 1), bisect_right(marks, sent + latency)
 
-    repeats = set()
+    repeats: set[int] = set()
     for own in polls.values():
         for _, group in groupby(own, stretch):
             for _, alike in groupby(list(group)[:-1], lambda poll: bisect_right(marks, run.passes[poll[0]][0] + retry)):
@@ -56,7 +55,7 @@ def _first_wait(run: Watched) -> float:
 def _moments(run: Watched) -> list[float]:
     """When anything but a poll happens, or would if the run went on."""
     ledger, config = run.world.ledger, run.world.config
-    latency = p50(config.network.latency)
+    latency = run.latency
     changes = task_log(ledger)["time"].tolist()
     moments = [*changes, *(time + config.server.read_lag for time in changes)]
     moments += [time + config.dedup.window for time in ledger.claim_times]

@@ -38,11 +38,11 @@ def situations_of(scenario: Scenario) -> list[Situation]:
     quiet = {key: KEYS[key].default for key in _turned_off(scenario)} | _ALONE
     if _has_medians(scenario):
         quiet["spreads"] = "median"
-    ways = product({"": {}, **_pairs(scenario)}.items(), _questions(scenario).items(), _works(scenario).items())
+    company: _Choices = {"": {}, **_pairs(scenario)}
+    ways = product(company.items(), _questions(scenario).items(), _works(scenario).items())
     return [
-        Situation(scenario.vary(quiet | pair | asks | work), ", ".join(filter(None, labels)))
-        for way in ways
-        for labels, (pair, asks, work) in [zip(*way, strict=True)]
+        Situation(scenario.vary(quiet | pair | asks | work), ", ".join(filter(None, (who, how, pace))))
+        for (who, pair), (how, asks), (pace, work) in ways
     ]
 
 

@@ -3,10 +3,12 @@
 from typing import Any, NamedTuple
 
 from simlib.model.chance import Chance, Intent
+from simlib.model.clock import SECOND
 from simlib.model.server import Server
 from simlib.model.states import OUTCOME_TABLE, Outcome
 from simlib.model.workload import start_intents
 from simlib.model.world import World
+from simlib.scenario.fields import p50
 from simlib.scenario.schema import Scenario
 from simlib.scenario.sections import Fault
 
@@ -48,15 +50,15 @@ class Watched(Chance):
 
     def __init__(self, scenario: Scenario, script: Script) -> None:
         super().__init__(scenario)
-        self.script = script
+        self.latency = round(p50(scenario.network.latency) * SECOND)
         self.passes: list[Pass] = []
         self.waiting: dict[tuple[str, int, int], list[Any]] = {}
         for strike in script:
             self.waiting.setdefault(strike[1:4], []).append(strike)
         self.world = world = World(scenario, self)
         world.server = Server(world)
-        world.clock.process(start_intents(world, (), False))
-        world.clock.run()
+        world.clock.pace(start_intents(world, (), False))
+        world.clock.run_out()
 
     def intent(self, number: int) -> Intent:
         return _WatchedIntent(self, number)
