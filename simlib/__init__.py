@@ -18,6 +18,7 @@ __all__ = ["LabError", "Scenario", "Strategy", "presets", "simulate"]
 
 _HOMES = {
     "Lab": "lab.app",
+    "Viewer": "lab.viewer",
     "LabError": "errors",
     "Scenario": "scenario.schema",
     "Strategy": "scenario.strategies",

@@ -23,6 +23,7 @@ from simlib.scenario.units import parse_choice
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
+    from matplotlib.figure import Figure
 
     from simlib.api.trace import IntentTrace
 
@@ -92,6 +93,12 @@ class Result:
             "work_wasted": metrics.seconds_wasted(ledger),
         }
         return pd.DataFrame(columns, index=pd.RangeIndex(1, self.scenario.workload.intents + 1, name="intent"))
+
+    def plot(self) -> Figure:
+        """The metrics as a matplotlib figure."""
+        from simlib.views.metric_charts import metrics_figure
+
+        return metrics_figure(self.metrics)
 
     def to_dict(self) -> dict[str, Any]:
         """What `a2a-lab run --json` prints."""

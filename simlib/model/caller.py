@@ -41,8 +41,6 @@ class Caller:
     """One caller at work on one intent."""
 
     # Most intents never change these, so they cost nothing to set up.
-    sends = 0
-    inbox: Inbox | None = None  # the open stream, or in push mode the webhooks
     _abandoned: tuple[int, ...] = ()
     _answered: tuple[int, ...] = ()
     _earlier_ids: tuple[str, ...] = ()
@@ -53,6 +51,8 @@ class Caller:
         self.world, self.clock, self.config, self.intent = world, world.clock, world.config.client, intent
         self._caller, self._message, self._budget = caller, message, budget
         self.webhook = Inbox(world.clock) if self.config.mode == "push" else None
+        self.inbox: Inbox | None = None  # the open stream, or in push mode the webhooks
+        self.sends = 0
 
     def call(self, method: Method, body: Any) -> Call:
         self.world.ledger.calls[self.intent.number] += 1

@@ -60,15 +60,14 @@ class Inbox:
 class Call(simpy.Event):
     """One call. It fires with the first reply to any copy of its request, or with None if none comes in time."""
 
-    inbox: Inbox | None = None  # the rest of the stream, if the reply opened one
-
     def __init__(
         self, world: World, intent: Intent, caller: int, method: Method, body: Any, webhook: Inbox | None = None
     ) -> None:
-        super().__init__(world.clock)
+        self.env, self.callbacks = world.clock, []
         self.world, self.intent, self.caller = world, intent, caller
         self.method, self.webhook = method, webhook
         self.is_waiting = True
+        self.inbox: Inbox | None = None  # the rest of the stream, if the reply opened one
         self.lines: list[Line] = []  # one for each copy that a replica holds open
         request, proxy, timeout = (method, body), world.config.proxy, world.config.client.timeout
         world.network.requests[method.step].carry(intent, "client", request, self._arrive)
@@ -85,8 +84,7 @@ class Call(simpy.Event):
     def take(self, reply: Reply) -> Receipt:
         if not self.is_waiting:
             return IGNORED
-        self.is_waiting = False
-        self.succeed(reply)
+        self._end(reply)
         return TAKEN
 
     def break_off(self) -> None:
@@ -101,10 +99,16 @@ class Call(simpy.Event):
         if self.is_waiting:
             if self.intent.trace:
                 self.intent.trace.note(actor, why, detail=self.method.label)
-            self.is_waiting = False
-            self.succeed(None)
             for line in self.lines:
                 line.lose()
+            self._end(None)
+
+    def _end(self, reply: Reply | None) -> None:
+        # As `succeed` would, but without a turn in the queue.
+        self.is_waiting, self._ok, self._value = False, True, reply
+        for resume in self.callbacks:
+            resume(self)
+        self.callbacks.clear()
 
     def _proxy_retry(self, request: tuple[Method, Any], left: int) -> None:
         if self.is_waiting:

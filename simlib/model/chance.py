@@ -51,7 +51,7 @@ class Luck:
 
     def draw(self, step: str, nth: int) -> float:
         """Uniform, strictly between 0 and 1."""
-        return ((_mix(self._key + _SALTS[step] + nth * _STRIDE) >> 12) + 0.5) * 2.0**-52
+        return (_mix(self._key + _SALTS[step] + nth * _STRIDE) >> 11 | 1) * 2.0**-53
 
     def exponential(self, step: str, nth: int, mean: float) -> float:
         return -mean * math.log(self.draw(step, nth))

@@ -11,7 +11,15 @@ from simlib.model.caller import Caller, Waits
 from simlib.model.held import HeldTask
 from simlib.model.ledger import MOVES_PER_INTENT
 from simlib.model.protocol import Refusal, Update
-from simlib.model.states import BELIEFS, CLIENT_MOVES, TERMINAL, ClientState, TaskState
+from simlib.model.states import (
+    BELIEFS,
+    CLIENT_MOVES,
+    COMPLETED,
+    FAILED,
+    INPUT_REQUIRED,
+    TERMINAL,
+    ClientState,
+)
 
 Next: TypeAlias = Optional[Callable[[], Waits["Next"]]]  # noqa: UP045 (a recursive alias needs Optional)
 
@@ -20,12 +28,13 @@ _SUCCEEDED, _FAILED, _UNKNOWN = BELIEFS
 
 
 class Client(Caller):
-    state = _START
+    state: ClientState
     held: HeldTask
-    _follows: int | None = None  # the id of the held task
+    _follows: int | None  # the id of the held task
     _recovered_at: float | None = None
 
     def run(self) -> Waits[None]:
+        self.state, self._follows = _START, None
         self.enter(_SENDING)
         step: Next = self.send
         while step:
@@ -67,7 +76,7 @@ class Client(Caller):
     def follow(self) -> Next:
         """Choose the next step from what the client holds."""
         held = self.held
-        if held.state in TERMINAL and not (held.state is TaskState.COMPLETED and held.lacks_chunks):
+        if held.state in TERMINAL and not (held.state is COMPLETED and held.lacks_chunks):
             return self.conclude()
         self.enter(_FOLLOWING)
         if held.state in TERMINAL:
@@ -75,7 +84,7 @@ class Client(Caller):
             return self.check
         if self.clock.now >= held.deadline:
             return self.stall
-        if held.state is TaskState.INPUT_REQUIRED and not held.answered and held.answers < self.config.attempts:
+        if held.state is INPUT_REQUIRED and not held.answered and held.answers < self.config.attempts:
             return self.answer
         if held.must_poll or self.config.mode == "polling":
             return self.poll
@@ -173,7 +182,7 @@ class Client(Caller):
             task = yield from self.get_task()
             if not isinstance(task, Update):
                 return self.without_task(task)
-            if task.state is not TaskState.INPUT_REQUIRED:
+            if task.state is not INPUT_REQUIRED:
                 return self.follow()
         refusal = self.refusal_to_resend(held.answers)
         return self.finish(_UNKNOWN, refusal) if refusal else self.answer
@@ -203,7 +212,7 @@ class Client(Caller):
     def conclude(self) -> Next:
         """The held task is terminal."""
         self.count_reconnects()
-        if self.held.state is TaskState.FAILED and self.config.on_failed == "new-task":
+        if self.held.state is FAILED and self.config.on_failed == "new-task":
             self.enter(_FOLLOWING)
             return self.ask_for_new_task("FAILED")
         if self.state is not _SENDING:
@@ -233,7 +242,7 @@ class Client(Caller):
 
     def believe(self) -> Next:
         state = self.held.state
-        belief = _SUCCEEDED if state is TaskState.COMPLETED else _FAILED if state in TERMINAL else _UNKNOWN
+        belief = _SUCCEEDED if state is COMPLETED else _FAILED if state in TERMINAL else _UNKNOWN
         return self.finish(belief, state)
 
     def finish(self, belief: ClientState, reason: str) -> Next:

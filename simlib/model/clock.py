@@ -1,52 +1,74 @@
 """Simulated time, in whole microseconds, so that rounding never decides which of two things comes first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import make_dataclass
+from functools import cache
+from heapq import heappop, heappush
 from typing import Any, TypeVar
 
 import simpy
-from simpy.events import NORMAL, EventPriority
+from simpy.events import NORMAL
 
-from simlib.scenario.fields import Table, durations
+from simlib.scenario.fields import Spread, Table, durations
 
 SECOND = 1_000_000.0
-LAST = EventPriority(NORMAL + 1)
+_LAST = NORMAL + 1
 _T = TypeVar("_T", bound=Table)
 
 
 class Clock(simpy.Environment):
-    """A SimPy environment that can also call a function later, which costs a fraction of a process."""
+    """A SimPy environment whose queue also takes plain function calls, which cost a fraction of an event.
+
+    What people read, such as the client, is a SimPy process. The plumbing around it uses `after`.
+    """
+
+    __slots__ = ("now",)  # in place of SimPy's property, because the model reads it at every turn
+    _queue: list[Any]
+
+    def __init__(self) -> None:
+        super().__init__(0.0)
+        self.now: float = 0.0
 
     def after(self, delay: float, action: Callable[..., object], *args: Any) -> None:
-        self.schedule(_Action(action, args), NORMAL, delay)
+        heappush(self._queue, (self.now + delay, NORMAL, next(self._eid), action, args))
 
     def deadline(self, delay: float, action: Callable[..., object], *args: Any) -> None:
         """Like `after`, but last in its instant: what happens just at a deadline is in time."""
-        self.schedule(_Action(action, args), LAST, delay)
+        heappush(self._queue, (self.now + delay, _LAST, next(self._eid), action, args))
 
+    def pace(self, waits: Iterator[float]) -> None:
+        """Step through a generator that yields how long to wait."""
+        wait = next(waits, None)
+        if wait is not None:
+            self.after(wait, self.pace, waits)
 
-def _perform(event: Any) -> None:
-    event.action(*event.args)
-
-
-class _Action(simpy.Event):
-    _ok = True
-    _value = None
-
-    def __init__(self, action: Callable[..., object], args: tuple[Any, ...]) -> None:
-        self.callbacks = [_perform]
-        self.action = action
-        self.args = args
+    def run_out(self) -> None:
+        """Run until nothing is left to happen."""
+        queue = self._queue
+        while queue:
+            if len(queue[0]) == 4:  # one of SimPy's own events
+                self.now = queue[0][0]
+                self.step()
+            else:
+                now, _, _, action, args = heappop(queue)
+                self.now = self._now = now
+                action(*args)
 
 
 def in_microseconds(table: _T) -> _T:
-    """A copy of a scenario, or of a part of one, with every duration in the clock's unit."""
-    values = dict(table.__dict__)
+    """A look-alike of one table of a scenario, with its durations in the clock's unit."""
+    values = table.__dict__.copy()
     for name in durations(type(table)):
-        if type(values[name]) is float:
-            values[name] = float(round(values[name] * SECOND))
-    for name, value in values.items():
-        if isinstance(value, Table):
-            values[name] = in_microseconds(value)
-        elif isinstance(value, tuple):
-            values[name] = tuple(map(in_microseconds, value))
-    return table.model_copy(update=values)
+        value = values[name]
+        if value is not None:
+            values[name] = float(round(value * SECOND)) if isinstance(value, float) else in_microseconds(value)
+    if isinstance(table, Spread):
+        values["sigma"] = table.sigma
+    look_alike: _T = _plain(tuple(values))(**values)
+    return look_alike
+
+
+@cache
+def _plain(names: tuple[str, ...]) -> type:
+    """A class with slots, which are several times quicker to read than a pydantic model's fields."""
+    return make_dataclass("Plain", names, slots=True, repr=False, eq=False)

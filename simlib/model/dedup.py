@@ -50,11 +50,11 @@ class KeyTable:
         refusal = None
         if world.strategy.conflicts(first, message):
             refusal = Refusal.CONFLICT
-        elif self._config.in_flight == "conflict" and task.latest.state not in TERMINAL:
+        elif self._config.in_flight == "conflict" and task.state not in TERMINAL:
             refusal = Refusal.STILL_RUNNING
         (world.ledger.conflicts if refusal else world.ledger.dedup_hits)[intent.number] += 1
         if intent.trace:
-            intent.trace.admitted(actor, Entry.CONFLICT if refusal else Entry.KEY_HIT, message, task.latest)
+            intent.trace.admitted(actor, Entry.CONFLICT if refusal else Entry.KEY_HIT, message, task.snapshot())
         return refusal or task
 
     def register(self, key: ScopedKey, message: Message, task: Task, replica: "Replica") -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from simpy.resources.resource import Request
 
 from simlib.model.chance import Intent
-from simlib.model.states import TERMINAL, TaskState
+from simlib.model.states import COMPLETED, FAILED, INPUT_REQUIRED, SUBMITTED, TERMINAL, WORKING, TaskState
 from simlib.model.task import Task
 from simlib.model.trace import Happening
 
@@ -29,7 +29,7 @@ class Execution:
             self.proceed()
         else:
             self._worker = replica.workers.request()
-            self._worker.callbacks.append(lambda _: self.proceed())
+            self._worker.callbacks.append(self.proceed)
             if not self._worker.triggered:
                 self._note(Happening.QUEUED)
 
@@ -42,8 +42,8 @@ class Execution:
         world.ledger.executions[intent.number] += 1
         if intent.trace:
             self._note(Happening.EXECUTION)
-        if task.latest.state is TaskState.SUBMITTED:
-            task.move(TaskState.WORKING)
+        if task.state is SUBMITTED:
+            task.move(WORKING)
         nth, chunks = intent.passes("work"), config.chunks
         work = intent.time("work", nth, config.work)
         done, effect_at = 0.0, (work * config.effect_at + 0.5) // 1
@@ -59,17 +59,17 @@ class Execution:
         if not replica.survives(intent, "before_effect", task):
             return
         if config.failure_rate and intent.happens("failure", nth, config.failure_rate):
-            self._end(TaskState.FAILED, "agent error")
+            self._end(FAILED, "agent error")
             return
         if config.hang_rate and intent.happens("hang", nth, config.hang_rate):
             self._note(Happening.HANG)
             return
         if config.input_rate and not task.asked and intent.happens("input", nth, config.input_rate):
-            if task.latest.state in TERMINAL:  # unfenced, and with nobody left to ask
+            if task.state in TERMINAL:  # unfenced, and with nobody left to ask
                 self.stop()
                 return
             task.asked = self.is_idle = True
-            task.move(TaskState.INPUT_REQUIRED)
+            task.move(INPUT_REQUIRED)
             yield None
             self.is_idle = False
 
@@ -80,11 +80,11 @@ class Execution:
             yield (due := max(work * chunk // chunks, done)) - done
             done = due
             task.add_chunk(chunk)
-        if task.latest.state not in TERMINAL and not world.ledger.useful_work[intent.number]:
+        if task.state not in TERMINAL and not world.ledger.useful_work[intent.number]:
             world.ledger.useful_work[intent.number] = self._worked
-        self._end(TaskState.COMPLETED)
+        self._end(COMPLETED)
 
-    def proceed(self) -> None:
+    def proceed(self, _: object = None) -> None:
         delay = next(self._steps, None) if self._steps else None
         if delay is not None:
             world = self._replica.world
@@ -102,13 +102,13 @@ class Execution:
 
     def _end(self, state: TaskState, reason: str = "") -> None:
         self._release()
-        if self._task.latest.state not in TERMINAL:
+        if self._task.state not in TERMINAL:
             self._task.move(state, reason)
 
     def _release(self) -> None:
         task, worker = self._task, self._worker
         self._steps = self._worker = None
-        task.executions = tuple(other for other in task.executions if other is not self) if task.executions[1:] else ()
+        task.executions = _without(task.executions, self)
         del self._replica.executions[self]
         if worker:
             worker.cancel()
@@ -117,3 +117,7 @@ class Execution:
     def _note(self, happening: Happening) -> None:
         if self._intent.trace:
             self._intent.trace.note(self._replica.name, happening, self._task.id)
+
+
+def _without(executions: tuple[Execution, ...], one: Execution) -> tuple[Execution, ...]:
+    return tuple(other for other in executions if other is not one) if len(executions) > 1 else ()

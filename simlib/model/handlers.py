@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from simlib.model import protocol
-from simlib.model.calls import Call
+from simlib.model.calls import Call, Inbox
 from simlib.model.execution import Execution
 from simlib.model.lines import Line, Stream
 from simlib.model.protocol import Refusal, Update
 from simlib.model.replica import Replica
-from simlib.model.states import TERMINAL, Entry, TaskState
+from simlib.model.states import CANCELED, FAILED, INPUT_REQUIRED, REJECTED, TERMINAL, WORKING, Entry
 from simlib.model.task import Task
 from simlib.model.webhooks import Webhook
 from simlib.scenario.strategies import Message
@@ -54,8 +54,8 @@ def subscribe(replica: Replica, call: Call, task_id: int) -> None:
 
 def cancel_task(replica: Replica, call: Call, task_id: int) -> None:
     if task := _active(replica, call, task_id):
-        task.move(TaskState.CANCELED, "client")
-        call.reply(replica.name, task.latest)
+        task.move(CANCELED, "client")
+        call.reply(replica.name, task.snapshot())
 
 
 HANDLERS: dict[protocol.Method, Callable[[Replica, Call, Any], None]] = {
@@ -70,12 +70,12 @@ HANDLERS: dict[protocol.Method, Callable[[Replica, Call, Any], None]] = {
 
 def _submit(replica: Replica, call: Call, message: Message) -> Task:
     world, intent = replica.world, call.intent
-    task = Task(replica, intent)
     # Only the ledger can tell these two apart; to the server, both are new work.
-    entry = Entry.FIRST_TASK if world.ledger.tasks[intent.number] == 1 else Entry.DUPLICATE_TASK
+    entry = Entry.DUPLICATE_TASK if world.ledger.tasks[intent.number] else Entry.FIRST_TASK
+    task = Task(replica, intent, entry)
     if intent.trace:
-        intent.trace.admitted(replica.name, entry, message, task.latest)
-    task.submit(entry)
+        intent.trace.admitted(replica.name, entry, message, task.snapshot())
+        intent.trace.task_moved(replica.name, task.id, entry, task.state, "")
     if world.strategy.read_first:  # no other client ever lists tasks
         replica.store.setdefault(message.context_id, []).append((message.message_id, task))
     if world.config.server.stall_cap is not None:
@@ -90,16 +90,16 @@ def _begin(replica: Replica, call: Call, task: Task) -> None:
         return
     line.start()
     if reject_rate and intent.happens("reject", intent.passes("reject"), reject_rate):
-        task.move(TaskState.REJECTED)
+        task.move(REJECTED)
     else:
         Execution(replica, task, intent)
 
 
 def _continue(replica: Replica, call: Call, task: Task) -> None:
     """An answer wakes the execution that asked. With none waiting, it starts one from that point."""
-    waiting = task.executions[0] if task.executions and task.latest.state is TaskState.INPUT_REQUIRED else None
-    if task.latest.state is TaskState.INPUT_REQUIRED:
-        task.move(TaskState.WORKING)
+    waiting = task.executions[0] if task.executions and task.state is INPUT_REQUIRED else None
+    if task.state is INPUT_REQUIRED:
+        task.move(WORKING)
     Line(call, replica, task).start()
     if waiting:
         waiting.proceed()
@@ -114,17 +114,20 @@ def _attach(replica: Replica, call: Call, task: Task, made_task: bool = False) -
     trace, inbox = call.intent.trace, call.webhook
     if trace and trace not in task.recorders:
         task.recorders += (trace,)
-    is_active = inbox and task.latest.state not in TERMINAL
-    if inbox and is_active and not any(isinstance(hook, Webhook) and hook.inbox is inbox for hook in task.watchers):
+    if inbox and task.state not in TERMINAL and not _has_webhook(task, inbox):
         task.watchers += (Webhook(call.intent, inbox, task),)
     streams = replica.world.config.client.mode == "streaming" and call.method is protocol.SEND
     return (Stream if streams else Line)(call, replica, task, made_task)
 
 
+def _has_webhook(task: Task, inbox: Inbox) -> bool:
+    return any(isinstance(watcher, Webhook) and watcher.inbox is inbox for watcher in task.watchers)
+
+
 def _active(replica: Replica, call: Call, task_id: Any) -> Task | None:
     """The task, if it is there and not terminal; otherwise the call is refused."""
     task = replica.find(task_id)
-    if task is None or task.latest.state in TERMINAL:
+    if task is None or task.state in TERMINAL:
         call.reply(replica.name, Refusal.ENDED if task else Refusal.NOT_FOUND)
         return None
     return task
@@ -132,9 +135,9 @@ def _active(replica: Replica, call: Call, task_id: Any) -> Task | None:
 
 def _as_read(replica: Replica, task: Task) -> Update | None:
     lag = replica.world.config.server.read_lag
-    return task.as_of(replica.world.clock.now - lag) if lag else task.latest
+    return task.as_of(replica.world.clock.now - lag) if lag else task.snapshot()
 
 
 def _fail_if_stalled(task: Task) -> None:
     if task in task.replica.tasks:
-        task.move(TaskState.FAILED, "stalled")
+        task.move(FAILED, "stalled")

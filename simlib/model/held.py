@@ -3,7 +3,7 @@
 from simlib.model.chance import Intent
 from simlib.model.ledger import Ledger
 from simlib.model.protocol import Update
-from simlib.model.states import TaskState
+from simlib.model.states import INPUT_REQUIRED, SUBMITTED
 from simlib.model.trace import Happening
 
 
@@ -16,12 +16,12 @@ class HeldTask:
     def __init__(self, task: int, deadline: float, dedup: bool, intent: Intent, ledger: Ledger) -> None:
         self._dedup, self._intent, self._ledger = dedup, intent, ledger
         self.id, self.deadline = task, deadline
-        self.state = TaskState.SUBMITTED
+        self.state = SUBMITTED
         self.chunks: list[int] = []
         self.answered = self.must_poll = False
         self.answers = self.polls = self.reconnects = 0
         self._number = self._read_up_to = self._expected = 0
-        self._seen: frozenset[int] = frozenset()
+        self._seen: tuple[int, ...] = ()
 
     @property
     def lacks_chunks(self) -> bool:
@@ -54,8 +54,8 @@ class HeldTask:
         if not self._dedup:
             if event.number and (event.number <= self._read_up_to or event.number in self._seen):
                 self._repeated(event.state)
-            self._seen |= {event.number}
-        if event.state is TaskState.INPUT_REQUIRED:
+            self._seen += (event.number,)
+        if event.state is INPUT_REQUIRED:
             self.answered = False
         self._take(event)
 

@@ -4,14 +4,12 @@ from typing import TYPE_CHECKING
 
 from simlib.model.calls import Call, Inbox
 from simlib.model.protocol import IGNORED, TAKEN, Receipt, Signal, Update
-from simlib.model.states import TERMINAL, TaskState
+from simlib.model.states import CANCELED, SETTLED, TERMINAL
 from simlib.model.task import Task
 from simlib.model.trace import Happening
 
 if TYPE_CHECKING:
     from simlib.model.replica import Replica
-
-_SETTLED = TERMINAL | {TaskState.INPUT_REQUIRED}
 
 
 class Line:
@@ -28,16 +26,15 @@ class Line:
     def start(self) -> None:
         """Reply now or, to a blocking client, once the task is terminal or interrupted."""
         task = self.task
-        if self.call.world.config.client.mode == "blocking" and task.latest.state not in _SETTLED:
-            task.watchers += (self,)
+        if self.call.world.config.client.mode == "blocking" and task.state not in SETTLED:
+            task.blocked += (self,)
         else:
-            self.close()
-            self.call.reply(self.replica.name, task.latest)
+            self.answer()
 
-    def tell(self, update: Update) -> None:
-        if update.state in _SETTLED and self.is_open:
+    def answer(self) -> None:
+        if self.is_open:
             self.close()
-            self.call.reply(self.replica.name, update)
+            self.call.reply(self.replica.name, self.task.snapshot())
 
     def close(self) -> None:
         if self.is_open:
@@ -59,9 +56,9 @@ class Line:
         world.clock.after(world.network.notice(self.call.intent), self.call.break_off)
 
     def _abort(self, life: int) -> None:
-        if self.replica.life == life and self.task.latest.state not in TERMINAL:
+        if self.replica.life == life and self.task.state not in TERMINAL:
             self.task.stop_executions()
-            self.task.move(TaskState.CANCELED, "disconnect")
+            self.task.move(CANCELED, "disconnect")
 
 
 class Stream(Line):
@@ -76,7 +73,7 @@ class Stream(Line):
 
     def start(self, replay: bool = False) -> None:
         call, task, world = self.call, self.task, self.call.world
-        first, *rest = [update for _, update in task.history] if replay else [task.latest]
+        first, *rest = [update for _, update in task.history] if replay else [task.snapshot()]
         lag = world.network.replies[call.method.step].carry(call.intent, self.replica.name, first, self._open)
         if first.state in TERMINAL:
             self.close()

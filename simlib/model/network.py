@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from simlib.model.chance import Bursts, Chance, Intent
-from simlib.model.clock import SECOND, Clock
+from simlib.model.clock import SECOND, Clock, in_microseconds
 from simlib.model.protocol import Fate, Receipt
 from simlib.scenario import sections
 
@@ -23,7 +23,7 @@ class Channel:
     ) -> None:
         self._clock, self._step, self._latency = clock, step, config.latency
         self._loss, self._bursts, self._duplication = loss, bursts, duplication
-        self._outages = [(outage.at, outage.at + outage.lasts) for outage in config.outages]
+        self._outages = [(each.at, each.at + each.lasts) for each in map(in_microseconds, config.outages)]
         self._latency_step, self._copy_step = f"{step} latency", f"{step} copy"
 
     def carry(
@@ -58,7 +58,10 @@ class Channel:
 
         if lag < at_least:
             lag = at_least
-        self._deliver(intent, nth, sender, body, deliver, lag, False)
+        if intent.trace:
+            self._deliver(intent, nth, sender, body, deliver, lag, False)
+        else:
+            self._clock.after(lag, deliver, body)
         for later in copies:
             self._deliver(intent, nth, sender, body, deliver, lag + later, True)
         if self._duplication and intent.happens(self._copy_step, nth, self._duplication):

@@ -35,10 +35,11 @@ class Recorder:
 
     def received(self, place: int, deliver: Callable[[Any], Receipt], body: Any) -> None:
         """Deliver a message, and complete its record with who got it."""
+        next_place = len(self._records)
         receiver, fate = deliver(body)
         record = self._records[place]
         assert isinstance(record, trace.Sent)
-        self._records[place] = replace(record, receiver=receiver, fate=fate)
+        self._records[place] = replace(record, receiver=receiver, fate=fate, arrives_before=next_place)
 
     def server_step(self, actor: str, step: str, nth: int, task: int) -> None:
         self._records.append(trace.ServerStep(self._time(), actor, step, nth, self._name(task)))
@@ -87,6 +88,7 @@ class Recorder:
             effects=effects,
             corrupt_artifact=bool(ledger.corrupt_artifacts[intent]),
             stuck_tasks=tuple(self._active),
+            scenario=ledger.scenario,
         )
 
     def _time(self, later: float = 0) -> float:

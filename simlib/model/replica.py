@@ -8,7 +8,7 @@ from simlib.model.chance import Intent
 from simlib.model.dedup import KeyTable
 from simlib.model.execution import Execution
 from simlib.model.protocol import Fate
-from simlib.model.states import TaskState
+from simlib.model.states import FAILED, INPUT_REQUIRED
 from simlib.model.task import Store, Task
 from simlib.model.trace import Happening
 from simlib.model.world import World
@@ -85,7 +85,7 @@ class Replica:
     def _lose_tasks(self) -> None:
         for task in self.tasks:
             self.world.ledger.lost_tasks[task.id] = self.world.clock.now
-            task.watchers = task.on_finish = ()
+            task.blocked = task.watchers = task.on_finish = ()
             for recorder in task.recorders:
                 recorder.note(self.name, Happening.TASK_LOST, task.id)
         self.tasks.clear()
@@ -99,6 +99,6 @@ class Replica:
             if self.life != life:  # a resumed execution crashed it again
                 return
             if policy == "fail":
-                task.move(TaskState.FAILED, "server restart")
-            elif policy == "resume" and task.latest.state is not TaskState.INPUT_REQUIRED:
+                task.move(FAILED, "server restart")
+            elif policy == "resume" and task.state is not INPUT_REQUIRED:
                 Execution(self, task, intent)

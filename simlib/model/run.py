@@ -1,6 +1,8 @@
 """Run a scenario."""
 
-from collections.abc import Collection
+import gc
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from simlib.errors import LabError
 from simlib.model.chance import Chance
@@ -27,11 +29,24 @@ def trace_of(scenario: Scenario, intent: int) -> Trace:
     return _run(scenario, {intent}, Chance(scenario), only_those=not scenario.shares_fate).traces[intent]
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A run keeps its tasks to the end and leaves no cycles as it goes, so looking for garbage only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def _run(scenario: Scenario, record: Collection[int], chance: Chance, only_those: bool) -> Ledger:
     world = World(scenario, chance)
     world.server = Server(world)
-    world.clock.process(start_intents(world, record, only_those))
-    world.clock.run()
+    world.clock.pace(start_intents(world, record, only_those))
+    world.clock.run_out()
     ledger = world.ledger
     ledger.faults_fired = chance.fired
     ledger.traces = {number: recorder.finish() for number, recorder in world.recorders.items()}

@@ -27,6 +27,10 @@ class TaskState(StrEnum):
     REJECTED = "REJECTED"
 
 
+# The model uses these names: an enum's attributes are slow to look up.
+SUBMITTED, WORKING, INPUT_REQUIRED, COMPLETED, FAILED, CANCELED, REJECTED = TaskState
+
+
 class ClientState(StrEnum):
     START = "START"
     SENDING = "SENDING"  # waits for the reply to an opening message
@@ -75,6 +79,7 @@ CLIENT: nx.DiGraph[str] = _machine(
 )
 
 TERMINAL = frozenset(state for state in TaskState if TASK.out_degree(state) == 0)
+SETTLED = TERMINAL | {INPUT_REQUIRED}  # what a blocking call waits for
 
 
 def _numbered(graph: nx.DiGraph[str]) -> dict[str, dict[str, int]]:

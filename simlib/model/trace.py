@@ -4,12 +4,13 @@ An actor is "client", "proxy" or "replica N"; a request that reached no replica 
 "task N", the intent's own Nth, or "task N of intent M".
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TypeAlias
 
 from simlib.model.protocol import Fate
 from simlib.model.states import ClientState, Entry, Outcome, TaskState
+from simlib.scenario.schema import Scenario
 from simlib.scenario.sections import Fault
 
 
@@ -28,6 +29,7 @@ class Sent:
     arrives: float | None  # None if the network lost it
     fate: Fate
     is_copy: bool  # the network's second copy of the message before it
+    arrives_before: int | None = None  # the place of the first record after its arrival
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,3 +141,4 @@ class Trace:
     effects: int
     corrupt_artifact: bool
     stuck_tasks: tuple[str, ...]
+    scenario: Scenario = field(compare=False, repr=False)

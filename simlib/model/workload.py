@@ -1,15 +1,18 @@
 """The intents: when each begins, which caller has it, and what its opening message says."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
-from simlib.model.caller import Budget, Waits
+import simpy
+
+from simlib.model.caller import Budget
 from simlib.model.client import Client
 from simlib.model.recorder import Recorder
 from simlib.model.world import World
 from simlib.scenario.strategies import Message
 
 
-def start_intents(world: World, record: Collection[int], only_those: bool) -> Waits[None]:
+def start_intents(world: World, record: Collection[int], only_those: bool) -> Iterator[float]:
+    """Yields how long to wait for each intent, and then starts its client."""
     clock, workload, client = world.clock, world.config.workload, world.config.client
     interval, callers, per_context = workload.interval, workload.clients, workload.per_context
     arrivals = world.chance.of("arrivals") if workload.arrivals == "poisson" else None
@@ -23,7 +26,7 @@ def start_intents(world: World, record: Collection[int], only_those: bool) -> Wa
             start += arrivals.exponential("gap", number, interval) // 1 if arrivals else interval
         if only_those and number not in record:
             continue
-        yield clock.timeout(start - clock.now)
+        yield start - clock.now
         intent = world.chance.intent(number)
         if number in record:
             intent.trace = world.recorders[number] = Recorder(clock, world.ledger, number)
@@ -46,4 +49,4 @@ def start_intents(world: World, record: Collection[int], only_those: bool) -> Wa
         if client.retry_budget:
             budget = budgets.get(caller) or budgets.setdefault(caller, Budget(client.retry_budget))
             budget.earn()
-        clock.process(Client(world, intent, caller, message, budget).run())
+        simpy.Process(clock, Client(world, intent, caller, message, budget).run())
