@@ -82,8 +82,8 @@ class Lab:
 
     def _draw(self, frame: Frame) -> None:
         self._frame = frame
-        self._bars.markup = str(panels.outcomes(frame))
-        self._machines.markup = str(panels.machines(frame))
+        # Both are drawn before either is sent, so that they reach the screen together.
+        self._bars.markup, self._machines.markup = str(panels.outcomes(frame)), str(panels.machines(frame))
         self._controls.warn([] if frame.is_draft else frame.result.warnings)
         for tab, shown in self._drawn.items():
             (self._pages[tab].remove_class if shown == frame.asked else self._pages[tab].add_class)("a2a-stale")
@@ -188,7 +188,7 @@ class Lab:
 
 def _runs_unattended() -> bool:
     """Whether nbconvert or the like is running the notebook. Its page would show a widget as a blank."""
-    kernel = getattr(get_ipython(), "kernel", None)  # type: ignore[no-untyped-call]
+    kernel = getattr(get_ipython(), "kernel", None)
     if kernel is None or "VOILA_REQUEST_URL" in os.environ:
         return False
     return kernel.get_parent().get("content", {}).get("allow_stdin") is False

@@ -1,5 +1,6 @@
 """The runs behind the lab's pictures: a quick draft while a slider moves, and the whole of it after."""
 
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,8 +11,8 @@ from simlib.model.run import run
 from simlib.scenario.schema import Scenario
 
 MOST_INTENTS = 10_000
-_DRAFT_SIZES = (200, 100, 50)
-_DRAFT_SECONDS = 0.07
+# Draft sizes, each with the seconds that it may take. The smallest is so rough that it is kept for slow scenarios.
+_DRAFTS = {200: 0.04, 100: 0.15, 50: math.inf}
 _KEPT = 20
 
 
@@ -39,7 +40,7 @@ class Frame:
 class Runs:
     def __init__(self) -> None:
         self._kept: dict[Scenario, Result] = {}
-        self._draft_size = _DRAFT_SIZES[0]
+        self._draft_size = max(_DRAFTS)
 
     def quickly(self, scenario: Scenario) -> Frame:
         """A draft, unless the whole of it is at hand."""
@@ -60,7 +61,7 @@ class Runs:
                 self._result(variant)
                 # Set here, between drags: a size that changed during one would make the counts jump.
                 each = len(variants) * (time.process_time() - started) / variant.workload.intents
-                self._draft_size = next((n for n in _DRAFT_SIZES if n * each <= _DRAFT_SECONDS), _DRAFT_SIZES[-1])
+                self._draft_size = next(size for size, seconds in _DRAFTS.items() if size * each <= seconds)
                 yield
 
     def _frame(self, scenario: Scenario, most: int) -> Frame:
@@ -68,7 +69,8 @@ class Runs:
         return Frame(scenario, sample, {name: self._result(variant) for name, variant in rivals(sample).items()})
 
     def _result(self, scenario: Scenario) -> Result:
-        result = self._kept[scenario] = self._kept.pop(scenario, None) or Result(run(scenario))
+        result = self._kept.pop(scenario) if scenario in self._kept else Result(run(scenario))
+        self._kept[scenario] = result  # last in the order, so last to go
         if len(self._kept) > _KEPT:
             del self._kept[next(iter(self._kept))]
         return result

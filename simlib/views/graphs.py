@@ -45,8 +45,8 @@ def machines(task: nx.DiGraph[str], client: nx.DiGraph[str], note: str = "", hin
 
 def machine(name: str, graph: nx.DiGraph[str]) -> Markup:
     """The "task" or the "client" machine as an SVG group. Edges that nothing took are left out."""
-    counts = {(str(source), str(target)): count for source, target, count in graph.edges(data="count") if count}
-    stuck = {str(state): count for state, count in graph.nodes(data="stuck") if count}
+    counts = {(str(a), str(b)): data["count"] for a, b, data in graph.edges(data=True) if data.get("count")}
+    stuck = {str(state): data["stuck"] for state, data in graph.nodes.items() if data.get("stuck")}
     spots = _label_spots(name, tuple(counts), tuple(stuck))
     busiest = max(counts.values(), default=1)
     visited = {state for edge in counts for state in edge}

@@ -113,7 +113,7 @@ def _finish_timeline(axes: Axes, metrics: Metrics, highest: float, label: str) -
     # The top third is kept free for the legend.
     axes.set(xlim=(0, end * 1.02 or 1), ylim=(0, highest * 1.45 or 1))
     axes.set_xlabel(label, labelpad=1)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], prune="lower"))
     axes.yaxis.set_major_locator(MaxNLocator(3, integer=highest >= 1, steps=[1, 2, 5, 10]))
     axes.legend(
         loc="upper left", ncols=3, borderpad=0, borderaxespad=0.2, columnspacing=1, handlelength=1.5, handletextpad=0.4

@@ -10,6 +10,7 @@ Child = str | None | Iterable["Child"]
 
 FONT_SIZE = 12
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_PLAIN = re.compile(r"[\w .,:;()#%-]*")
 # Upper bounds of character widths in Arial and its look-alikes, in ems.
 _WIDTHS = {"ijl'|": 0.23, " .,:;!ftI/[]·": 0.28, 'r-()"': 0.36, "cksvxyzJ": 0.5, "w": 0.73, "mM%": 0.89, "W@…—→←": 1.02}
 _WIDTH_OF = {character: width for characters, width in _WIDTHS.items() for character in characters}
@@ -93,4 +94,8 @@ def _usual_width(character: str) -> float:
 
 
 def _attribute(value: object) -> str:
-    return f"{round(value, 2):g}" if isinstance(value, float) else join(str(value))
+    if isinstance(value, float):
+        return f"{round(value, 2):.10g}"
+    written = str(value)
+    # Most values are numbers and names, and a slider waits for hundreds of them.
+    return written if _PLAIN.fullmatch(written) else join(written)

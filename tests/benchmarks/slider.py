@@ -1,7 +1,7 @@
 """Slider to pixels in the real JupyterLab: the default lab, against `interact` with a three-panel pyplot figure.
 
 Run it as `uv run python -m tests.benchmarks.slider`. Both sliders are stepped by key, in turns, in one browser. The
-time runs from the key press to the paint of the new picture. The lab's includes four simulations; `interact` only plots.
+time runs from the key press to the paint of the new picture. The lab simulates too; `interact` only plots.
 """
 
 import shutil

@@ -1,0 +1,188 @@
+"""The lab in the real JupyterLab, used as a learner uses it."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+import nbformat
+from playwright.sync_api import expect
+
+from simlib import Scenario, shipped, simulate
+from simlib.views import theme
+from tests.browser import PROJECTOR, drag, text_faults
+
+SMALL = Scenario.load("workshop").vary({"workload.intents": 150})
+OPEN_SMALL = """from simlib import Lab, Scenario
+lab = Lab(Scenario.load("workshop").vary({"workload.intents": 150}))
+lab"""
+
+
+def control(lab, key):
+    return lab.locator(f".a2a-key-{key.replace('.', '-')}")
+
+
+def bar(lab, strategy, outcome):
+    return lab.locator(f".a2a-bar[data-strategy='{strategy}'][data-outcome='{outcome}']")
+
+
+def edge(lab, source, target):
+    return lab.locator(f".a2a-machines:visible .a2a-count[data-from='{source}'][data-to='{target}']")
+
+
+def live_scenario(notebook):
+    return Scenario.from_toml(notebook.python("print(lab.scenario.to_toml())"))
+
+
+def expect_run_of(lab, scenario):
+    result = simulate(scenario)
+    for outcome, count in result.outcomes.items():
+        expect(bar(lab, scenario.strategy, outcome)).to_have_attribute("data-count", str(count))
+    expect(edge(lab, "MESSAGE", "FIRST_TASK").locator("text")).to_have_text(
+        f"{result.task_graph.edges['MESSAGE', 'FIRST_TASK']['count']:,}"
+    )
+    return result
+
+
+def open_tab(lab, name):
+    lab.get_by_role("tab", name=name).click()
+    expect(lab.locator(".a2a-tabs svg.a2a:visible").first).to_be_visible()
+
+
+def test_dragging_the_drop_rate_and_the_window_moves_the_numbers_and_the_graphs(notebook):
+    first = nbformat.read(shipped.notebooks_folder() / shipped.FIRST_NOTEBOOK, as_version=4)
+    lab = notebook.run(next(cell.source for cell in first.cells if cell.cell_type == "code")).locator(".a2a-lab")
+    opening = expect_run_of(lab, Scenario.load("workshop"))
+    size = lab.bounding_box()
+    assert size["width"] <= 1050 and size["height"] <= 560
+    assert lab.evaluate("lab => lab.scrollWidth <= lab.clientWidth")
+    assert text_faults(lab) == []
+
+    # It redraws while the button is still down.
+    slider = control(lab, "network.reply_loss")
+    slider.locator(".noUi-handle").hover()
+    track = slider.locator(".noUi-base").bounding_box()
+    notebook.page.mouse.down()
+    notebook.page.mouse.move(track["x"] + track["width"] + 20, track["y"], steps=10)
+    lossy = expect_run_of(lab, opening.scenario.vary({"network.reply_loss": 0.6}))
+    notebook.page.mouse.up()
+    assert lossy.outcomes["duplicated"] > 2 * opening.outcomes["duplicated"]
+    expect(edge(lab, "MESSAGE", "DUPLICATE_TASK").locator("text")).to_have_text(str(lossy.counts["duplicate_tasks"]))
+
+    drag(control(lab, "dedup.window"), 1.05)
+    expect(control(lab, "dedup.window").locator("input")).to_have_value("24h")
+    assert expect_run_of(lab, lossy.scenario.vary({"dedup.window": "24h"})).outcomes["duplicated"] == 0
+    expect(edge(lab, "MESSAGE", "DUPLICATE_TASK")).to_have_count(0)
+
+    lab.get_by_role("button", name="Reset").click()
+    expect_run_of(lab, opening.scenario)
+
+
+def test_a_drag_queues_no_stale_frames(notebook):
+    lab = notebook.run(OPEN_SMALL).locator(".a2a-lab")
+    handle = control(lab, "network.reply_loss").locator(".noUi-handle")
+    expect(handle).to_be_visible()
+    notebook.python("seen = []; lab._controls._sliders['network.reply_loss']._slider.observe(seen.append, 'value')")
+    # Forty steps within one turn of the page's event loop: faster than any kernel can follow.
+    handle.evaluate(
+        """handle => { for (let step = 0; step < 40; step++)
+            handle.dispatchEvent(new KeyboardEvent("keydown", {key: "ArrowRight", bubbles: true})); }"""
+    )
+    expect_run_of(lab, SMALL.vary({"network.reply_loss": 0.55}))
+    assert notebook.python("print([round(change.new, 2) for change in seen])") == "[0.16, 0.55]"
+
+
+def test_a_bar_a_state_and_an_edge_each_open_an_intent_that_went_that_way(notebook):
+    lab = notebook.run(OPEN_SMALL).locator(".a2a-lab")
+    result = simulate(SMALL.vary(strategy="none"))
+
+    def expect_intent(number):
+        expect(lab.locator(f".a2a-viewer[data-intent='{number}']")).to_be_visible()
+
+    bar(lab, "none", "duplicated").click()
+    expect_intent(result.intents("duplicated")[0])
+    lab.get_by_role("button", name="Next intent").click()
+    expect_intent(result.intents("duplicated")[1])
+    lab.get_by_role("button", name="Previous intent").click()
+    expect_intent(result.intents("duplicated")[0])
+    assert live_scenario(notebook) == result.scenario
+
+    for target, intents in {
+        ".a2a-node[data-state='UNKNOWN']": result.client_graph.nodes["UNKNOWN"]["intents"],
+        ".a2a-count[data-from='BACKING_OFF']": result.client_graph.edges["BACKING_OFF", "SENDING"]["intents"],
+        ".a2a-stuck": result.task_graph.nodes["WORKING"]["stuck_intents"],
+    }.items():
+        open_tab(lab, "State machines")
+        lab.locator(f".a2a-machines:visible {target}").click()
+        expect_intent(intents[0])
+
+
+def test_a_scenario_and_its_pictures_can_be_taken_away_and_brought_back(notebook, tmp_path):
+    page = notebook.run(OPEN_SMALL)
+    lab = page.locator(".a2a-lab")
+
+    def download(name):
+        with page.expect_download() as started:
+            lab.get_by_role("button", name=name, exact=True).click()
+        return Path(started.value.path()).read_text("utf-8")
+
+    def upload(content):
+        (tmp_path / "mine.toml").write_bytes(content)
+        with page.expect_file_chooser() as chooser:
+            lab.locator(".widget-upload").click()
+        chooser.value.set_files(tmp_path / "mine.toml")
+
+    assert Scenario.from_toml(download("Download")) == SMALL
+    upload(b"[network]\nreply_los = 0.1")
+    expect(lab.get_by_role("alert")).to_contain_text("mine.toml: network.reply_los")
+    mine = SMALL.vary(strategy="message-id", seed=7)
+    for _ in range(2):
+        upload(mine.to_toml().encode("utf-16"))
+        expect_run_of(lab, mine)
+        assert live_scenario(notebook) == mine
+        lab.get_by_role("button", name="Reset").click()
+        expect_run_of(lab, SMALL)
+
+    for tab, name, word in [
+        ("State machines", "Outcomes", "false success"),
+        ("State machines", "State machines", "WORKING"),
+        ("Curves", "Curves", "Duplicates against window"),
+        ("Metrics", "Metrics", "How tasks ended"),
+    ]:
+        open_tab(lab, tab)
+        lab.get_by_role("button", name="Save SVG").click()
+        saved = download(name)
+        assert word in ElementTree.fromstring(saved).itertext()
+        assert "var(" not in saved
+
+
+def test_two_labs_do_not_affect_each_other_and_a_bad_value_stays_beside_its_control(notebook):
+    page = notebook.run(OPEN_SMALL, "Lab(lab.scenario)")
+    expect(page.locator(".a2a-lab")).to_have_count(2)
+    one, other = page.locator(".a2a-lab").all()
+    box = control(other, "server.hang_rate").get_by_role("textbox", name="Tasks that hang")
+    box.fill("20%")
+    box.press("Enter")
+    changed = expect_run_of(other, SMALL.vary({"server.hang_rate": 0.2})).scenario
+
+    other.get_by_text("client", exact=True).click()
+    box = other.get_by_role("textbox", name="attempts")
+    box.fill("<b>many")
+    box.press("Enter")
+    expect(control(other, "client.attempts").get_by_role("alert")).to_contain_text('"<b>many" is not a whole number')
+    expect_run_of(other, changed)
+    expect_run_of(one, SMALL)
+    assert live_scenario(notebook) == SMALL
+
+
+def test_each_tab_is_legible_in_both_themes_on_a_laptop_and_a_projector(notebook):
+    page = notebook.run(OPEN_SMALL)
+    lab = page.locator(".a2a-lab")
+    for name in "light", "dark":
+        if name == "dark":
+            notebook.theme(name)
+            page.set_viewport_size(PROJECTOR)
+        ink = "rgb({}, {}, {})".format(*bytes.fromhex(theme.PALETTES[name]["ink"][1:]))
+        for tab, words in ("State machines", "WORKING"), ("Curves", "message-id"), ("Metrics", "How tasks ended"):
+            open_tab(lab, tab)
+            expect(lab.locator(".a2a-tabs text:visible", has_text=words).first).to_have_css("fill", ink)
+            assert text_faults(lab) == []
+            assert lab.locator(".widget-tab-contents").evaluate("tab => tab.scrollHeight <= tab.clientHeight")
