@@ -10,6 +10,7 @@ from simlib.lab.fields import Field, Problem, Scale, SliderField
 from simlib.scenario import files, units
 from simlib.scenario.keys import KEYS
 from simlib.scenario.schema import Scenario
+from simlib.views.svg import join
 
 SLIDERS = {
     "network.request_loss": ("Requests lost", Scale(0, 0.6)),
@@ -50,6 +51,7 @@ class Controls:
         self._problem, self._warning = Problem(), Problem()
 
         self._preset = widgets.Dropdown(description="Preset", options=[_OWN, *self._presets])
+        self._about = widgets.HTML(_dom_classes=["a2a-about"])
         self._preset.observe(self._choose_preset, "value")
         reset = widgets.Button(description="Reset", tooltip="Back to the scenario that this lab opened with")
         reset.on_click(lambda _: self._attempt(self._problem, lambda: self._on_change(self._opening)))
@@ -69,6 +71,7 @@ class Controls:
                 self._problem.widget,
                 self._warning.widget,
                 self._folds,
+                self._about,  # last, so that nothing moves when a drag makes it go
             ],
             _dom_classes=["a2a-controls"],
         )
@@ -100,7 +103,7 @@ class Controls:
         self._attempt(field.problem, change, field.key.name)
 
     def _choose_preset(self, change: Any) -> None:
-        self._preset.tooltip = files.presets().get(change.new, "Choose a ready-made scenario")
+        self._about.value = str(join(files.presets().get(change.new)))
         if self._presets.get(change.new, self._scenario) != self._scenario:
             self._attempt(self._problem, lambda: self._on_change(self._presets[change.new]))
 

@@ -1,5 +1,6 @@
 """The outcome bars: a row for each strategy, a column for each outcome. The column heads are the legend."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from markupsafe import Markup
@@ -88,10 +89,14 @@ def _short(strategy: str) -> str:
     return shorten(strategy.replace("read-before-resend+", "read+"), _NAMES - 6)
 
 
+def _share(count: int, total: int) -> str:
+    return re.sub(r"(\.\d+?)0+%", r"\1%", percent(count / total)) if count else "0"
+
+
 def _cell(
     strategy: str, outcome: str, count: int, total: int, scale: float, x: float, y: float, height: float
 ) -> Markup:
-    look, words = theme.OUTCOMES[outcome], percent(count / total) if count else "0"
+    look, words = theme.OUTCOMES[outcome], _share(count, total)
     length = max(2.0, _TRACK * count / total / scale) if count else 0.0
     baseline = y + height / 2 + 4.3
     if length > _TRACK / 2:

@@ -19,8 +19,10 @@ _UNITS = (("days", 86_400), ("hours", 3600), ("minutes", 60))
 def metrics_figure(metrics: Metrics) -> Figure:
     """Every metric, on one page."""
     with styled():
-        chart = figure(960, 600, layout="constrained")
-        (alerts, ends), (ages, duplicates), (price, recovery) = chart.subplots(3, 2)
+        chart = figure(940, 620, layout="constrained")
+        (alerts, ends), (ages, duplicates), (price, recovery) = chart.subplots(
+            3, 2, gridspec_kw={"hspace": 0.12, "wspace": 0.06}
+        )
         _alerts(alerts, metrics)
         _ages(ages, metrics)
         _ends(ends, metrics)
@@ -80,7 +82,12 @@ def _alerts(axes: Axes, metrics: Metrics, label_time: bool = True) -> None:
     still_open = [0, *accumulate(change for _, change in changes)]
     axes.step(times, raised, where="post", color=_PALETTE["muted"], linestyle="--", label=f"{raised[-1]:,} raised")
     axes.step(
-        times, still_open, where="post", color=_PALETTE["alarm"], linewidth=2, label=f"{still_open[-1]:,} never cleared"
+        times,
+        still_open,
+        where="post",
+        color=_PALETTE["alarm"],
+        linewidth=2,
+        label=f"open: {still_open[-1]:,} at the end",
     )
     _finish_timeline(axes, metrics, raised[-1], f"{unit} into the run" if label_time else "")
 
