@@ -1,0 +1,58 @@
+"""A key that changed nothing would be a promise that the model does not keep."""
+
+from functools import cache
+from random import Random
+
+import pytest
+
+import simlib
+from simlib import LabError, Scenario
+from simlib.api.simulate import Result
+from simlib.model.run import run
+from simlib.scenario.keys import KEYS
+from tests.random_scenarios import VALUES, draw_scenario
+from tests.small import fault, small
+
+_OTHERS = {"seed": [1], "workload.intents": [9], "faults": [[fault("drop send.request")]]}
+_OUTSIDE_THE_MODEL = ("format", "name", "workload.per_day")
+# Random scenarios seldom get this far.
+_STAGES = [
+    small("none", "drop stream.event #3", client__mode="streaming", client__event_dedup=False, server__chunks=4),
+    small("read-before-resend", "drop send.reply", "drop read.reply"),
+    small("message-id", server__work="9s", dedup__in_flight="conflict"),
+    small(client__mode="streaming", server__work="50s", proxy__idle_timeout="20s"),
+    small("message-id", workload__intents=2, workload__clients=2, client__message_id="counter"),
+]
+
+
+@cache
+def stage(number):
+    return _STAGES[number] if number < len(_STAGES) else draw_scenario(Random(number))
+
+
+def observed(scenario):
+    result = Result(run(scenario)).to_dict()
+    del result["metrics"]["stall_threshold"]
+    return {name: value for name, value in result.items() if name not in ("seed", "strategy", "warnings")}
+
+
+def has_an_effect(name, scenario):
+    try:
+        results = [observed(scenario.vary({name: value})) for value in _OTHERS.get(name) or VALUES[name]]
+    except LabError:  # the value contradicts another key of this scenario
+        return False
+    return any(result != observed(scenario) for result in results)
+
+
+@pytest.mark.parametrize("name", [name for name in KEYS if name not in _OUTSIDE_THE_MODEL])
+def test_each_key_changes_some_result(name):
+    assert any(has_an_effect(name, stage(number)) for number in range(400))
+
+
+def test_the_keys_outside_the_model_have_their_effects_too():
+    assert "payments" in repr(Result(run(small(name="payments"))))
+    with pytest.raises(LabError, match="needs a newer"):
+        Scenario(format=2)
+    lossy = Scenario(network={"reply_loss": 0.2}, workload={"intents": 100})
+    quiet_day, busy_day = (simlib.compare(lossy.vary({"workload.per_day": count})) for count in (1000, 50_000))
+    assert repr(quiet_day) != repr(busy_day)
