@@ -68,9 +68,9 @@ def map_lazily(
         if spent > _SECONDS_TO_JUDGE_BY and left > 1 and spent / done * left > _SECONDS_WORTH_A_POOL and _cores() > 1:
             yield from _on_all_cores(function, jobs[done:], batch=max(1, int(_SECONDS_A_BATCH * done / spent)))
             return
-        began = time.perf_counter()
+        began = time.process_time()
         result = function(job)
-        spent += time.perf_counter() - began
+        spent += time.process_time() - began
         yield result
 
 

@@ -1,21 +1,19 @@
 """`check`, and its verdict."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from simlib.analysis.search.moves import KINDS, Rules
 from simlib.analysis.search.walk import Finding, Search, search
 from simlib.analysis.search.watch import PROPERTIES
-from simlib.errors import LabError
+from simlib.api.arguments import read, some_of
 from simlib.scenario import units
 from simlib.scenario.schema import Scenario, as_scenario
 from simlib.views import verdict
 
 MOST_FAULTS = 10
 BUDGET = 200_000
-_T = TypeVar("_T")
 
 
 def check(
@@ -34,12 +32,12 @@ def check(
     copy lags by more than `max_delay`. After about `budget` runs the search stops, and what is left is unknown.
     """
     rules = Rules(
-        faults=_read("faults", partial(units.parse_count, low=0, high=MOST_FAULTS), faults),
-        kinds=_read("kinds", partial(_some_of, KINDS), kinds),
-        max_delay=_read("max_delay", units.parse_duration, max_delay),
+        faults=read("faults", units.parse_count, faults, 0, MOST_FAULTS),
+        kinds=read("kinds", some_of, kinds, KINDS),
+        max_delay=read("max_delay", units.parse_duration, max_delay),
     )
-    required = _read("require", partial(_some_of, tuple(PROPERTIES)), require)
-    most_runs = _read("budget", partial(units.parse_count, low=1, high=10**8), budget)
+    required = read("require", some_of, require, tuple(PROPERTIES))
+    most_runs = read("budget", units.parse_count, budget, 1, 10**8)
     return Check(search(as_scenario(scenario), rules, required, most_runs, progress))
 
 
@@ -98,19 +96,3 @@ class Check:
 def _as_toml(scenario: Scenario | None) -> str | None:
     """No file can hold a user's own strategy."""
     return scenario.to_toml() if scenario and isinstance(scenario.strategy, str) else None
-
-
-def _read(name: str, parse: Callable[[Any], _T], value: Any) -> _T:
-    try:
-        return parse(value)
-    except ValueError as error:
-        raise LabError(f"{name}: {error}") from None
-
-
-def _some_of(choices: Sequence[str], given: Any) -> tuple[str, ...]:
-    parts = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    names = [name for part in parts for name in str(part).split(",") if name.strip()]
-    chosen = {units.parse_choice(name, choices) for name in names}
-    if not chosen:
-        raise ValueError(f"name at least one of {', '.join(choices)}")
-    return tuple(choice for choice in choices if choice in chosen)

@@ -1,0 +1,55 @@
+"""a2a-lab sweep: vary one or two keys over ranges."""
+
+import argparse
+import sys
+
+from simlib.analysis.sweep import FEWEST_BY_DEFAULT, MEASURES
+from simlib.api.sweep import SUFFIXES, sweep, target_of
+from simlib.cli import options
+from simlib.errors import LabError
+from simlib.scenario.units import quoted
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "Example: a2a-lab sweep workshop --vary network.reply_loss=0..30% --vary dedup.window=1s..1min:log -o map.png"
+    )
+    options.add_scenario(parser)
+    parser.add_argument(
+        "--vary",
+        action="append",
+        required=True,
+        metavar="KEY=VALUES",
+        help="once or twice; VALUES is a,b,c or FROM..TO[:COUNT][:log], and KEY+KEY moves two keys together",
+    )
+    parser.add_argument(
+        "--show", action="append", metavar="A,B", help=f"of {', '.join(MEASURES)} (default: every harm that is seen)"
+    )
+    parser.add_argument(
+        "--intents", metavar="N", help=f"at each point (default: the file's, and at least {FEWEST_BY_DEFAULT:,})"
+    )
+    parser.add_argument(
+        "-o", "--output", action="append", default=[], metavar="FILE", help=f"write a {', '.join(SUFFIXES)} file"
+    )
+    options.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    over: dict[str, str] = {}
+    for axis in args.vary:
+        key, equals, values = axis.partition("=")
+        if not equals or not key.strip():
+            raise LabError(f"--vary: {quoted(axis)} is not KEY=VALUES, as in network.reply_loss=0..30%")
+        if key in over:
+            raise LabError(f"{key} is varied twice")
+        over[key] = values
+    targets = [target_of(path) for path in args.output]
+    result = sweep(options.load_scenario(args), over, show=args.show, intents=args.intents)
+    if args.json:
+        options.print_json(result.to_dict())
+    else:
+        print(result)
+    for target in targets:
+        result.save(target)
+        print(f"wrote {target}", file=sys.stderr)
+    return 0
