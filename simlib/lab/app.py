@@ -18,7 +18,6 @@ from simlib.lab import panels
 from simlib.lab.controls import Controls
 from simlib.lab.picture import Picture, Toolbar
 from simlib.lab.runs import Frame, Runs
-from simlib.scenario.keys import differences
 from simlib.scenario.schema import Scenario, as_scenario
 from simlib.views.svg import tag
 
@@ -41,7 +40,7 @@ class Lab:
         self._lock = threading.RLock()
         self._work: Iterator[str] = iter(())
         self._turn = 0
-        self._drawn: dict[str, Scenario | None] = {}  # by slow tab: what it shows, or None for a rough pass
+        self._drawn: dict[str, Scenario | None] = {}  # by slow tab: what it shows, or None if that is unfinished
         self._viewer: Viewer | None = None
 
         self._bars, self._machines, self._curves, self._metrics = (Picture(self._pick) for _ in range(4))
@@ -175,10 +174,11 @@ class Lab:
         return self._viewer
 
     def _take_edit(self, edited: Scenario) -> None:
-        """The viewer has drawn its edit already; the rest of the lab follows."""
+        """The viewer has drawn its new faults already; the rest of the lab follows."""
         with self._lock:
-            scenario = self.scenario.vary(differences(self._frame.sample, edited))
-            self._drawn[ONE_INTENT] = scenario
+            unseen = [fault for fault in self.scenario.faults if fault.intent > edited.workload.intents]
+            scenario = self.scenario.vary(faults=[*edited.faults, *unseen])
+            self._drawn[ONE_INTENT] = scenario if self._drawn.get(ONE_INTENT) == self.scenario else None
             self._change(scenario)
 
     def _download(self) -> None:

@@ -95,7 +95,7 @@ def test_a_bar_a_state_and_an_edge_each_open_an_intent_that_went_that_way(notebo
     result = simulate(SMALL.vary(strategy="none"))
 
     def expect_intent(number):
-        expect(lab.locator(f".a2a-viewer[data-intent='{number}']")).to_be_visible()
+        expect(lab.locator(".a2a-intent:visible")).to_have_text(f"Intent {number}")
 
     bar(lab, "none", "duplicated").click()
     expect_intent(result.intents("duplicated")[0])
@@ -113,6 +113,21 @@ def test_a_bar_a_state_and_an_edge_each_open_an_intent_that_went_that_way(notebo
         open_tab(lab, "State machines")
         lab.locator(f".a2a-machines:visible {target}").click()
         expect_intent(intents[0])
+
+
+def test_a_reply_dropped_by_hand_moves_the_bars_and_a_key_mends_it(notebook):
+    lab = notebook.run("from simlib import Lab, Scenario\nlab = Lab(Scenario())\nlab").locator(".a2a-lab")
+    open_tab(lab, "One intent")
+    lab.locator("[data-handles='send.reply:1']").click()
+    lab.get_by_role("button", name="Drop").click()
+    broken = Scenario(faults=[{"do": "drop", "at": "send.reply"}])
+    expect(bar(lab, "none", "duplicated")).to_have_attribute("data-count", "1")
+    expect(lab.locator(".a2a-viewer .a2a-chip:visible").first).to_have_attribute("data-outcome", "duplicated")
+    assert live_scenario(notebook) == broken
+
+    control(lab, "strategy").get_by_label("Strategy").select_option("message-id")
+    expect(lab.locator(".a2a-viewer .a2a-chip:visible").first).to_have_attribute("data-outcome", "exactly_once")
+    expect(lab.locator(".a2a-intent")).to_have_text("Intent 1")
 
 
 def test_a_scenario_and_its_pictures_can_be_taken_away_and_brought_back(notebook, tmp_path):
