@@ -1,0 +1,8 @@
+"""What the lessons are made of: predictions, exercises that check themselves, and an operator's view of a run."""
+
+from simlib.workshop.exercises import Verdict, exercise
+from simlib.workshop.incidents import incident, operator_view
+from simlib.workshop.predictions import predict
+from simlib.workshop.readiness import check_setup
+
+__all__ = ["Verdict", "check_setup", "exercise", "incident", "operator_view", "predict"]

@@ -1,0 +1,51 @@
+"""The box in which the workshop shows anything. It is plain HTML, so it also works with no kernel."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+
+from markupsafe import Markup
+
+from simlib.views.svg import Child, join, tag
+from simlib.views.theme import css
+
+
+@dataclass(frozen=True, repr=False)
+class Card:
+    """Something to look at: HTML in a notebook, and text anywhere else."""
+
+    _text: str
+    _html: str
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def _repr_html_(self) -> str:
+        return self._html
+
+
+def box(kind: str, *children: Child, sheets: tuple[str, ...] = ()) -> str:
+    sheet = css(*sheets) + Markup(files("simlib.workshop").joinpath("cards.css").read_text("utf-8"))
+    classes = "a2a a2a-card tex2jax_ignore mathjax_ignore"
+    return str(tag("div", tag("style", sheet), *children, class_=classes, data_kind=kind))
+
+
+def fold(title: str, *children: Child, is_open: bool = False) -> Markup:
+    return tag("details", tag("summary", title), *children, open="" if is_open else None)
+
+
+def prose(words: str) -> Markup:
+    """Text in which `backticks` mark code."""
+    return join(tag("code", part) if place % 2 else part for place, part in enumerate(words.split("`")))
+
+
+def table(head: list[str], rows: list[list[Child]]) -> Markup:
+    body = (tag("tr", (tag("td", cell) for cell in row)) for row in rows)
+    return tag("table", tag("thead", tag("tr", (tag("th", title) for title in head))), tag("tbody", body))
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,101 @@
+"""`exercise`: run a learner's answer, and show what came of it."""
+
+from typing import Any
+
+from markupsafe import Markup
+
+from simlib.errors import LabError
+from simlib.model.run import trace_of
+from simlib.scenario.schema import Scenario
+from simlib.scenario.units import quoted, suggestion
+from simlib.views.story import narration, sequence
+from simlib.views.svg import Child, tag
+from simlib.workshop.cards import box, fold, prose
+from simlib.workshop.judging import Mark
+from simlib.workshop.lessons import EXERCISES
+
+
+def exercise(name: str, answer: Any) -> "Verdict":
+    """Check an answer to the exercise of that name. A wrong or malformed answer gets a verdict too, never an error."""
+    if not isinstance(name, str) or name not in EXERCISES:
+        raise LabError(f"there is no exercise {quoted(name)}{suggestion(str(name), EXERCISES)}")
+    return Verdict(name, answer)
+
+
+class Verdict:
+    """What came of an answer. It shows itself, with the hints and the solution folded away.
+
+    `passed` says whether it works. If not, `problem` says why, and `scenario` is the run that breaks it, if there is
+    one. `hints` go from gentle to plain, and `solution` is code for the exercise's cell.
+    """
+
+    def __init__(self, name: str, answer: Any) -> None:
+        self._exercise = EXERCISES[name]
+        self._marks: list[Mark] = []
+        self._refusal, self._untouched = "", False
+        try:
+            self._marks = self._exercise.mark(answer)
+            self._untouched = self._exercise.is_untouched(answer)
+        except LabError as error:
+            self._refusal = str(error)
+        failed = [mark for mark in self._marks if mark.problem]
+        self._shown = next((mark for mark in failed if mark.run), None)
+        self.problem: str = self._refusal or (_line(failed[0]) if failed else "")
+        self.passed: bool = not self.problem
+        self.scenario: Scenario | None = self._shown.run if self._shown else None
+        self.hints: tuple[str, ...] = self._exercise.hints
+        variable, code = self._exercise.solved()
+        self.solution: str = f'{code}\nexercise("{name}", {variable})'
+
+    def __repr__(self) -> str:
+        lines = (f"{'✗' if mark.problem else '✓'} {_line(mark)}" for mark in self._marks)
+        return "\n".join([" ".join(self._heading()).strip(), *lines])
+
+    def _repr_html_(self) -> str:
+        heading, remark = self._heading()
+        solution = fold("Show a solution", tag("pre", self.solution, class_="a2a-code"))
+        return box(
+            "solved" if self.passed else "open" if self._untouched else "unsolved",
+            tag("p", tag("b", heading), " ", prose(remark), class_="a2a-line", role="status"),
+            tag("ul", map(_item, self._marks), class_="a2a-marks") if self._marks else None,
+            None if self.passed else (self._breaking_run(), self._exercise.reference(), _hints(self.hints)),
+            solution,
+            sheets=(sequence.SHEET,),
+        )
+
+    def _heading(self) -> tuple[str, str]:
+        if self.passed:
+            return "Solved.", ""
+        if self._refusal:
+            return "Not accepted.", self._refusal
+        if self._untouched:
+            return "Your turn.", "Edit the cell and run it again. As it stands:"
+        return "Not yet.", ""
+
+    def _breaking_run(self) -> Child:
+        if not (self._shown and self._shown.run):
+            return None
+        trace = trace_of(self._shown.run, self._shown.intent)
+        story = tag("p", narration.summary(trace), class_="a2a-line")
+        picture = tag("div", sequence.diagram(trace), class_="a2a-run", tabindex=0)
+        title = f"See the run for “{self._shown.situation}”" if len(self._marks) > 1 else "See this run"
+        return fold(title, story, picture, is_open=not self._untouched)
+
+
+def _line(mark: Mark) -> str:
+    return f"{mark.situation}: {mark.problem}" if mark.problem else mark.situation
+
+
+def _item(mark: Mark) -> Markup:
+    if not mark.problem:
+        return tag("li", tag("b", "✓", class_="a2a-good", aria_label="holds"), prose(mark.situation))
+    problem = tag("div", prose(mark.problem[0].upper() + mark.problem[1:]), class_="a2a-alarm")
+    return tag("li", tag("b", "✗", class_="a2a-alarm", aria_label="fails"), prose(mark.situation), problem)
+
+
+def _hints(hints: tuple[str, ...]) -> Child:
+    """Each hint holds the next, so that they open one at a time."""
+    rest = None
+    for number, hint in reversed(list(enumerate(hints, 1))):
+        rest = fold(f"Hint {number} of {len(hints)}", tag("p", prose(hint), class_="a2a-line"), rest)
+    return rest

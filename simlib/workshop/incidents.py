@@ -1,0 +1,94 @@
+"""A run as an operator would see it: metrics and logs, with no word of lost messages or of what really happened."""
+
+from pathlib import Path
+
+from markupsafe import Markup
+
+from simlib.analysis.counts import OUTCOMES, outcomes_of
+from simlib.analysis.metrics import ABOUT, Metrics, metrics_of
+from simlib.errors import LabError
+from simlib.model import trace
+from simlib.model.run import run, trace_of
+from simlib.model.states import BELIEFS, ClientState, Entry, TaskState
+from simlib.model.trace import Happening
+from simlib.scenario.schema import Scenario, as_scenario
+from simlib.scenario.units import quoted
+from simlib.views.metric_table import rough_duration, worded
+from simlib.views.svg import tag
+from simlib.workshop.cards import Card, box, counted, table, times
+from simlib.workshop.lessons.capstone import INCIDENTS
+
+_SHOWN = ("duplicate_rate", "restarts", "finalized_after_restart", "hanging_after_restart", "time_to_belief_p99")
+_LOGGED = {
+    Happening.TIMEOUT: "{detail} timed out",
+    Happening.BROKEN: "{detail}: connection reset",
+    Happening.CUT: "stream closed",
+    Happening.EXECUTION: "agent started on {task}",
+    Happening.RESTART: "process started",
+}
+_REPORTS = dict(zip(BELIEFS, ("success", "failure", "that it does not know"), strict=True))
+
+
+def operator_view(scenario: Scenario | str | Path, intent: int | None = None) -> Card:
+    """The metrics that production could show, and the log lines of one intent if it is given."""
+    scenario = as_scenario(scenario)
+    return _view(scenario, metrics_of(run(scenario)), None if intent is None else trace_of(scenario, intent))
+
+
+def incident(name: str) -> Card:
+    """One of the capstone's incidents: a customer's complaint, the metrics, and the log of that order."""
+    if not isinstance(name, str) or name not in INCIDENTS:
+        raise LabError(f"there is no incident {quoted(name)}; choose from {', '.join(INCIDENTS)}")
+    ledger = run(INCIDENTS[name])
+    wronged = next(row for row, place in enumerate(outcomes_of(ledger), 1) if OUTCOMES[place] != "exactly_once")
+    story = trace_of(ledger.scenario, wronged)
+    told = "it went through" if story.belief is ClientState.SUCCEEDED else "it failed"
+    charged = f"charged {times(story.effects)}" if story.effects else "never charged"
+    ticket = f"Order {wronged}: the customer was told that {told}. The bank says that the card was {charged}."
+    return _view(ledger.scenario, metrics_of(ledger), story, ticket)
+
+
+def _view(scenario: Scenario, metrics: Metrics, story: trace.Trace | None, ticket: str = "") -> Card:
+    rows = _figures(metrics)
+    heading = f"Metrics of {counted(scenario.workload.intents, 'intent')}"
+    log = [] if story is None else [[f"{each.time:.2f} s", *line] for each in story.records if (line := _logged(each))]
+    parts: list[Markup] = [table([heading, ""], [list(row) for row in rows])]
+    if story:
+        parts.append(table([f"Log of intent {story.intent}", "", ""], [list(line) for line in log]))
+    html = box(
+        "view",
+        tag("p", tag("b", "Ticket. "), ticket, class_="a2a-line") if ticket else None,
+        tag("div", parts, class_="a2a-columns"),
+    )
+    lines = [ticket, heading, *(f"  {label}: {value}" for label, value in rows), *("  ".join(line) for line in log)]
+    return Card("\n".join(filter(None, lines)), html)
+
+
+def _figures(metrics: Metrics) -> list[tuple[str, str]]:
+    ended = [
+        (f"tasks {state}", f"{count:,}") for state, count in metrics.terminal.items() if count and state != "FAILED"
+    ]
+    failed = [(f'tasks FAILED, "{reason}"', f"{count:,}") for reason, count in metrics.failed_by_reason.items()]
+    alerts = f"stall alerts (silent for {rough_duration(metrics.stall_threshold)})", f"{len(metrics.stall_alerts):,}"
+    others = [(ABOUT[name]["label"], worded(metrics, name)) for name in _SHOWN]
+    return [*ended, *(failed or [("tasks FAILED", "0")]), alerts, *others]
+
+
+def _logged(record: trace.Record) -> tuple[str, str] | None:
+    """Who would write a line about this, and what. Polls are left out, as most logs leave them out."""
+    match record:
+        case trace.Sent(label="SendMessage", sender="client", is_copy=False):
+            return "client", f"sent messageId {record.detail}"
+        case trace.Admission(entry=Entry.KEY_HIT):
+            return record.actor, f"{record.message_id} is known: answered with {record.task}"
+        case trace.Admission(entry=Entry.CONFLICT):
+            return record.actor, f"{record.message_id} refused"
+        case trace.Admission():
+            return record.actor, f"{record.message_id} accepted as {record.task}"
+        case trace.TaskMove() if record.target not in (TaskState.SUBMITTED, TaskState.WORKING):
+            return record.actor, f"{record.task} {record.target}" + f', "{record.reason}"' * bool(record.reason)
+        case trace.Note() if record.kind in _LOGGED:
+            return record.actor, _LOGGED[record.kind].format(detail=record.detail, task=record.task)
+        case trace.ClientMove() if record.target in _REPORTS:
+            return "client", f"reported {_REPORTS[record.target]}"
+    return None

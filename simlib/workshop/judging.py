@@ -1,0 +1,83 @@
+"""What all kinds of exercise share: how an answer is marked, and how a solution is written out."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from markupsafe import Markup
+
+from simlib.errors import LabError
+from simlib.scenario.schema import Scenario
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One situation that an answer was run in. With a `problem` it failed, and `run` shows how."""
+
+    situation: str
+    problem: str = ""
+    run: Scenario | None = None
+    intent: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exercise(ABC):
+    hints: tuple[str, ...]
+
+    @abstractmethod
+    def mark(self, answer: Any) -> list[Mark]:
+        """Run an answer. One that is malformed or breaks the rules raises LabError."""
+
+    @abstractmethod
+    def solved(self) -> tuple[str, str]:
+        """A solution: the name that holds it, and the code that defines that name."""
+
+    def is_untouched(self, answer: Any) -> bool:
+        return False
+
+    def reference(self) -> Markup | None:
+        """What a learner may want to look up while answering."""
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodeExercise(Exercise):
+    """The answer is Python. `solution` is code that defines `defines`."""
+
+    defines: str
+    solution: str
+
+    def solved(self) -> tuple[str, str]:
+        return self.defines, self.solution.lstrip("\n") + "\n" * (f"def {self.defines}(" in self.solution)
+
+
+def guarded(function: Any, what: str) -> Callable[..., Any]:
+    """A learner's function, whose errors come back as a message."""
+    if not callable(function):
+        raise LabError(f"The answer must be {what}. Pass its name, without brackets after it.")
+
+    def call(*arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except Exception as error:
+            raise LabError(f"Your code raised {type(error).__name__}: {error}") from None
+
+    return call
+
+
+def literal(value: Any) -> str:
+    """A value as Python code, with the double quotes that the lessons use."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{literal(key)}: {literal(item)}" for key, item in value.items()) + "}"
+    return json.dumps(value) if isinstance(value, str) else repr(value)
+
+
+def one(changes: Mapping[str, Any] | None = None, *faults: Mapping[str, Any]) -> Scenario:
+    """A scenario with one intent, unless `changes` says otherwise."""
+    return Scenario().vary({"workload.intents": 1, "faults": faults, **(changes or {})})
+
+
+def fault(do: str, at: str, **more: Any) -> dict[str, Any]:
+    return {"do": do, "at": at, **more}

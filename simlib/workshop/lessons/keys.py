@@ -1,0 +1,67 @@
+"""Lesson 02: messageId and its window."""
+
+from simlib.workshop.breaking import Break
+from simlib.workshop.judging import Exercise, fault, one
+from simlib.workshop.lessons.trials import DROP_REPLY, LOST_REPLY, NETWORK_COPY, SAME_ORDER_AGAIN, TWO_ORDERS
+from simlib.workshop.mending import Mend, Trial
+
+EXERCISES: dict[str, Exercise] = {
+    "same-id": Mend(
+        start=one({"client.message_id": "per-attempt"}),
+        trials=(LOST_REPLY, NETWORK_COPY, SAME_ORDER_AGAIN),
+        hints=(
+            "It takes both sides: the server has to remember something, and the client has to repeat it.",
+            "The server's half is `strategy`. The client's half is `client.message_id`.",
+        ),
+        solution={"strategy": "message-id", "client.message_id": "per-intent"},
+    ),
+    "size-the-window": Mend(
+        start=one({"strategy": "message-id", "client.attempts": 6, "dedup.window": "10s"}),
+        side="server",
+        trials=(
+            LOST_REPLY,
+            Trial(
+                "Five replies in a row are lost",
+                {"faults": [fault("drop", "send.reply", nth=nth) for nth in range(1, 6)]},
+            ),
+            Trial("With one order a second, at most 120 keys are held", {"workload.intents": 300}, most_keys=120),
+        ),
+        hints=(
+            "The key has to be there still when the last attempt arrives. When is the sixth attempt sent?",
+            "Before the sixth attempt come five timeouts of 5 s, and waits of 1, 2, 4, 8 and 16 s.",
+            "That makes 56 s. At one order a second, a window of N seconds holds N keys.",
+        ),
+        solution={"dedup.window": "90s"},
+    ),
+    "beat-the-late-key": Break(
+        target=one({"strategy": "message-id", "dedup.claim": "on-finish"}),
+        goal="The card is charged twice",
+        hints=(
+            "The key is missing only while the work runs, which takes 1 s. A resend after a timeout comes too late.",
+            "You need a second copy of the request within that second. The network can make one.",
+        ),
+        solution=(fault("duplicate", "send.request", by="200ms"),),
+    ),
+    "audit-the-keys": Mend(
+        start=one(
+            {
+                "strategy": "message-id",
+                "client": {"message_id": "counter", "context": "server"},
+                "dedup": {"claim": "on-finish", "scope": "context", "store": "memory"},
+            }
+        ),
+        side="server",
+        trials=(
+            LOST_REPLY,
+            Trial("The resend arrives while 9 s of work is still running", {"server.work": "9s"}),
+            Trial("The resend reaches another replica", {"server.replicas": 2, "faults": [DROP_REPLY]}),
+            Trial("Two callers both number their first message 1", TWO_ORDERS | {"workload.clients": 2}),
+        ),
+        hints=(
+            "Mend one line at a time, from the top. These clients send no contextId, so what is the key scoped by?",
+            "One scope is too narrow for a first message, and one so wide that callers meet each other's ids.",
+            "The key must exist before the work starts, and in a place that every replica reads.",
+        ),
+        solution={"dedup.scope": "caller", "dedup.claim": "on-accept", "dedup.store": "with-tasks"},
+    ),
+}

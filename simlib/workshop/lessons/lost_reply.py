@@ -1,0 +1,46 @@
+"""Lessons 00 and 01: retries with nothing to make them safe."""
+
+from simlib.workshop.breaking import Break
+from simlib.workshop.judging import Exercise, fault, one
+from simlib.workshop.lessons.trials import DROP_REPLY, DROP_REQUEST, LOST_REQUEST
+from simlib.workshop.mending import Mend, Trial
+
+EXERCISES: dict[str, Exercise] = {
+    "warm-up": Mend(
+        start=one({"client.attempts": 1}),
+        side="client",
+        trials=(Trial("Nothing goes wrong"), LOST_REQUEST),
+        hints=(
+            "The request never arrived, and the client never sent another.",
+            "`client.attempts` counts the first send too, so 1 means no retry.",
+        ),
+        solution={"client.attempts": 2},
+    ),
+    "charge-three-times": Break(
+        target=one(),
+        goal="The card is charged three times",
+        count="effects",
+        least=3,
+        kinds=("drop",),
+        hints=(
+            "Each charge needs a request that arrives. What makes the client send another after one that arrived?",
+            'A fault strikes the first message of its kind. Add `"nth": 2` to strike the second.',
+        ),
+        solution=(DROP_REPLY, fault("drop", "send.reply", nth=2)),
+    ),
+    "slow-work": Mend(
+        start=one(),
+        side="client",
+        trials=(
+            Trial("The work takes 12 s", {"server.work": "12s"}),
+            Trial("The work takes 90 s", {"server.work": "90s"}),
+            Trial("The first request is lost; the user waits at most 30 s", {"faults": [DROP_REQUEST]}, within=30),
+        ),
+        hints=(
+            "A timeout that outlasts the slowest work is also slow to notice a lost request.",
+            "Look for a way to get a quick first reply, however long the work takes.",
+            'With `"client.mode": "polling"` the first reply only says "accepted", so the timeout can stay short.',
+        ),
+        solution={"client.mode": "polling"},
+    ),
+}

@@ -1,0 +1,164 @@
+"""Lesson 05: dropped streams."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from simlib.errors import LabError
+from simlib.model.protocol import Fate
+from simlib.model.run import trace_of
+from simlib.model.trace import Sent
+from simlib.scenario.schema import Scenario
+from simlib.scenario.units import quoted
+from simlib.workshop.breaking import Break
+from simlib.workshop.judging import CodeExercise, Exercise, Mark, fault, guarded, one
+from simlib.workshop.lessons.trials import CRASH_BEFORE
+from simlib.workshop.mending import Mend, Trial
+
+_STREAM = {"client.mode": "streaming", "server.work": "12s", "server.chunks": 6}
+_WORDS = ("to", "be", "or", "not", "to", "be")  # repeats defeat a filter by content
+_STEPS = ("take result", "subscribe", "poll", "resend")
+
+
+def _cut(*events: int) -> list[dict[str, Any]]:
+    return [fault("drop", "stream.event", nth=nth) for nth in events]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecoveryTree(CodeExercise):
+    def mark(self, answer: Any) -> list[Mark]:
+        next_step = guarded(answer, "a function of `state` and `can_stream`")
+        marks = []
+        for situation, states, streams in (
+            ("The task has ended", ("COMPLETED", "FAILED", "CANCELED", "REJECTED"), (True, False)),
+            ("The task is not found", (None,), (True, False)),
+            ("The task is active, and the server can stream", ("WORKING", "SUBMITTED"), (True,)),
+            ("The task is active, and the server cannot stream", ("WORKING", "SUBMITTED"), (False,)),
+        ):
+            tried = [_try(situation, next_step(state, can), state, can) for state in states for can in streams]
+            marks.append(next((mark for mark in tried if mark.problem), tried[0]))
+        return marks
+
+
+def _try(situation: str, step: Any, state: str | None, can_stream: bool) -> Mark:
+    call = f"`next_step({quoted(state) if state else None}, {can_stream})`"
+    if not isinstance(step, str) or step not in _STEPS:
+        raise LabError(f"{call} returned {quoted(step)}. It must return one of: {', '.join(map(quoted, _STEPS))}.")
+    problem, on_cut = "", None
+    if state is None:
+        problem = "" if step == "resend" else "there is no task to follow or to take a result from."
+    elif state not in ("WORKING", "SUBMITTED"):
+        problem = {
+            "subscribe": "SubscribeToTask is refused for a task that has ended.",
+            "poll": "a terminal state never changes, so there is nothing to wait for.",
+            "resend": "the task already has its outcome, and a resend may do the work again.",
+        }.get(step, "")
+    elif step == "resend":
+        problem, on_cut = "the first task is still running, so the work is done twice.", "resend"
+    elif step == "take result":
+        problem, on_cut = "the artifact is not whole yet, and the task may still fail.", "assume-done"
+    elif step == "subscribe" and not can_stream:
+        problem = "this server refuses SubscribeToTask."
+    run = one(_STREAM | {"client.on_cut": on_cut}, *_cut(4)) if on_cut else None
+    return Mark(situation, problem and f'{call} says "{step}", but {problem}', run)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rebuild(CodeExercise):
+    def mark(self, answer: Any) -> list[Mark]:
+        rebuild = guarded(answer, "a function of a list of items")
+        marks = []
+        for situation, cuts, words in (
+            ("The stream is not cut", (), _WORDS),
+            ("The stream is cut once", (4,), _WORDS),
+            ("The stream is cut twice", (3, 5), _WORDS),
+            ("Another text, cut once", (5,), ("it", "is", "very", "very", "very", "late")),
+        ):
+            scenario = one(_STREAM, *_cut(*cuts))
+            built = rebuild(received(scenario, words))
+            if not isinstance(built, list | tuple):
+                raise LabError(f"`rebuild` returned {quoted(built)}. It must return a list of words.")
+            given = f"from `{received(scenario, words)}` you built `{' '.join(map(str, built))}`."
+            marks.append(Mark(situation, "" if tuple(built) == words else given, scenario))
+        return marks
+
+
+def received(scenario: Scenario, words: tuple[str, ...]) -> list[tuple[str, list[str]]]:
+    """What the streams of a run bring to the client, with a word for each chunk."""
+    items = []
+    for sent in trace_of(scenario, 1).records:
+        if not isinstance(sent, Sent) or sent.fate is not Fate.DELIVERED:
+            continue
+        if sent.step in ("send.reply", "subscribe.reply"):
+            items.append(("snapshot", list(words[: int(sent.detail.split()[0]) if sent.detail else 0])))
+        elif sent.step == "stream.event" and sent.label.startswith("chunk"):
+            items.append(("chunk", [words[int(sent.label.split()[1]) - 1]]))
+    return items
+
+
+EXERCISES: dict[str, Exercise] = {
+    "recovery-tree": RecoveryTree(
+        defines="next_step",
+        hints=(
+            "There are three kinds of answer from GetTask: no task, a task that has ended, and one that has not.",
+            "COMPLETED is not the only way to end: FAILED, CANCELED and REJECTED are terminal too.",
+            "Resend only when there is no task. Subscribe only when the task is active and the server can stream.",
+        ),
+        solution="""
+def next_step(state, can_stream):
+    if state is None:
+        return "resend"
+    if state in ("COMPLETED", "FAILED", "CANCELED", "REJECTED"):
+        return "take result"
+    return "subscribe" if can_stream else "poll"
+""",
+    ),
+    "survive-the-cut": Mend(
+        start=one(_STREAM | {"client.on_cut": "assume-failed", "server.on_disconnect": "abort"}),
+        fixed={"client.mode": "users watch the text appear, so the client streams"},
+        trials=(
+            Trial("The stream is cut before the charge", {"faults": _cut(2)}),
+            Trial("The stream is cut at its last event", {"faults": _cut(8)}),
+            Trial(
+                "A proxy cuts any stream that is silent for 60 s, and the work takes 90 s",
+                {"proxy.idle_timeout": "60s", "server.work": "90s", "server.chunks": 1},
+            ),
+            Trial(
+                "The server crashes before the charge; the client may report a failure",
+                {"faults": [CRASH_BEFORE]},
+                accepts=("clean_failure", "exactly_once"),
+                runs_once=False,
+            ),
+        ),
+        hints=(
+            "The end of a stream says nothing about the task, so the client should not guess either way.",
+            "If the client comes back and finds its task CANCELED, who canceled it?",
+        ),
+        solution={"client.on_cut": "recover", "server.on_disconnect": "continue"},
+    ),
+    "webhook-twice": Break(
+        target=one({"client": {"mode": "push", "event_dedup": False}, "server": {"work": "20s", "chunks": 2}}),
+        goal="The client's copy of the artifact has a chunk twice",
+        count="corrupt_artifacts",
+        kinds=("drop",),
+        hints=(
+            "The server sends a webhook again when it gets no acknowledgement. Lose the acknowledgement, not the news.",
+            "The acknowledgement is `push.reply`. The first webhook says WORKING, and the second brings a chunk.",
+        ),
+        solution=(fault("drop", "push.reply", nth=2),),
+    ),
+    "rebuild": Rebuild(
+        defines="rebuild",
+        hints=(
+            "A snapshot holds everything so far, including words that you already have.",
+            "You cannot skip words that you have seen, as a text may repeat one. And skipping snapshots loses words.",
+            "A chunk adds to your copy. A snapshot replaces it.",
+        ),
+        solution="""
+def rebuild(items):
+    text = []
+    for kind, words in items:
+        text = words if kind == "snapshot" else text + words
+    return text
+""",
+    ),
+}

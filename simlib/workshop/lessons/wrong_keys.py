@@ -1,0 +1,72 @@
+"""Lesson 04: wrong keys and the 409."""
+
+from simlib.workshop.judging import Exercise, one
+from simlib.workshop.lessons.trials import (
+    CRASH_BEFORE,
+    DROP_REPLY,
+    LOST_REPLY,
+    LOST_REQUEST,
+    NETWORK_COPY,
+    ONE_CONVERSATION,
+    SAME_ORDER_AGAIN,
+    TWO_ORDERS,
+)
+from simlib.workshop.mending import Mend, Trial
+
+EXERCISES: dict[str, Exercise] = {
+    "right-key": Mend(
+        start=one({"strategy": "content-hash"}),
+        side="server",
+        trials=(LOST_REPLY, SAME_ORDER_AGAIN, ONE_CONVERSATION),
+        hints=(
+            "A key must be equal for every attempt of one intent, and differ between any two intents.",
+            "Only the client knows whether it is retrying or asking again. Which field does it say that with?",
+        ),
+        solution={"strategy": "message-id"},
+    ),
+    "make-it-loud": Mend(
+        start=one({"strategy": "message-id", "client.payload": "timestamped"}),
+        trials=(
+            Trial(
+                "A second, different order wrongly carries the first one's messageId; refusing it is fine",
+                TWO_ORDERS | {"client.id_reuse_rate": 1},
+                accepts=("exactly_once", "clean_failure"),
+            ),
+            LOST_REPLY,
+            NETWORK_COPY,
+            SAME_ORDER_AGAIN,
+        ),
+        hints=(
+            "The server can notice a reused id only if it remembers what came with that id the first time.",
+            "If an honest resend now gets 409, something in its payload changes between attempts.",
+        ),
+        solution={"strategy": "payload-hash", "client.payload": "stable"},
+    ),
+    "still-running": Mend(
+        start=one({"strategy": "payload-hash", "dedup.in_flight": "conflict", "client.on_conflict": "fail"}),
+        side="client",
+        trials=(
+            Trial("The work takes 9 s", {"server.work": "9s"}),
+            Trial("The work takes 30 s, and the first reply is lost", {"server.work": "30s", "faults": [DROP_REPLY]}),
+            LOST_REQUEST,
+        ),
+        hints=(
+            '"Still running" is good news: the request arrived. The client should ask again later.',
+            'Each "still running" uses up an attempt. The last attempt has to come after the work has ended.',
+        ),
+        solution={"client.on_conflict": "retry", "client.attempts": 6},
+    ),
+    "ask-again": Mend(
+        start=one({"strategy": "message-id", "client.mode": "polling"}),
+        side="client",
+        trials=(
+            Trial("The task fails before the charge", {"faults": [CRASH_BEFORE]}, runs_once=False),
+            LOST_REPLY,
+        ),
+        hints=(
+            "More attempts do not help: the old messageId leads to the old task, and that stays FAILED.",
+            "A new id on every attempt loses the protection. You want one only when the task is known to be FAILED.",
+        ),
+        solution={"client.on_failed": "new-task"},
+    ),
+}

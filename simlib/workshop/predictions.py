@@ -1,0 +1,62 @@
+"""`predict`: a question about a run, whose answer comes from running it and shows after a guess."""
+
+from pathlib import Path
+from uuid import uuid4
+
+from simlib.api.simulate import simulate
+from simlib.errors import LabError
+from simlib.scenario.schema import Scenario, as_scenario
+from simlib.scenario.units import parse_choice, parse_count
+from simlib.views.svg import Child, tag
+from simlib.views.theme import OUTCOMES, chip
+from simlib.workshop.cards import Card, box, counted
+
+QUESTIONS = {
+    "outcome": "How does it end?",
+    "effects": "How many times is a card charged?",
+    "attempts": "How many times does the client send its request?",
+    "tasks": "How many tasks does the server make?",
+    "executions": "How many times does the agent start work?",
+    "stuck_tasks": "How many tasks are left unfinished for ever?",
+    "dedup_hits": "How many repeats does the server recognise and answer with their task?",
+    "repeated_events": "How many events does the client act on a second time?",
+}
+_MOST_GUESSES = 12
+
+
+def predict(scenario: Scenario | str | Path, about: str = "outcome", *, intent: int = 1) -> Card:
+    """Ask for a guess at one intent's outcome, or at a count of the whole run such as "effects"."""
+    scenario = as_scenario(scenario)
+    try:
+        about = parse_choice(about, tuple(QUESTIONS))
+        intent = parse_count(intent, 1, scenario.workload.intents)
+    except ValueError as error:
+        raise LabError(f"predict: {error}") from None
+    result, question = simulate(scenario), QUESTIONS[about]
+    guesses: dict[str, Child]
+    if about == "outcome":
+        truth = next(name for name in OUTCOMES if intent in result.intents(name))
+        guesses = {name: (chip(name), tag("small", look.meaning)) for name, look in OUTCOMES.items()}
+        if scenario.workload.intents > 1:
+            question = f"How does intent {intent} end?"
+    else:
+        count = result.counts[about]
+        if count >= _MOST_GUESSES:
+            raise LabError(f"predict: {about} comes to {count:,}, too many to guess; lower workload.intents")
+        truth, guesses = str(count), {str(guess): str(guess) for guess in range(max(5, count + 2))}
+
+    group = uuid4().hex
+    options = (
+        tag("label", tag("input", type="radio", name=group, value=guess, data_right="" if guess == truth else None), to)
+        for guess, to in guesses.items()
+    )
+    answer = OUTCOMES[truth].label if about == "outcome" else truth
+    tally = ", ".join(counted(result.counts[f"{noun}s"], noun) for noun in ("attempt", "task", "effect"))
+    html = box(
+        "prediction",
+        tag("p", tag("b", "Predict. "), question, class_="a2a-line"),
+        tag("div", options, class_="a2a-guesses", role="radiogroup", aria_label=question, data_about=about),
+        tag("p", tag("b", f"Right: {answer}."), f" The run had {tally}.", class_="a2a-line a2a-if-right"),
+        tag("p", tag("b", f"No, the answer is {answer}."), f" The run had {tally}.", class_="a2a-line a2a-if-wrong"),
+    )
+    return Card(f"Predict. {question} ({', '.join(guesses)})", html)

@@ -1,0 +1,56 @@
+"""`check_setup`: whether this kernel can run the lessons."""
+
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from simlib.api.simulate import simulate
+from simlib.scenario.schema import Scenario
+from simlib.views.svg import tag
+from simlib.workshop.cards import Card, box, prose
+
+_LIBRARIES = ("anywidget", "ipywidgets", "matplotlib", "pandas", "scipy")
+_LIVE_LIBRARIES = ("a2a", "httpx", "uvicorn")
+_EXTENSIONS = ("anywidget", "@jupyter-widgets/jupyterlab-manager")
+_REINSTALL = "Install the project again, and start it with `a2a-lab`."
+
+
+def check_setup() -> None:
+    """Show one line if all is well, or else what is missing and what to do about it."""
+    from IPython.display import display
+
+    display(setup_card())  # type: ignore[no-untyped-call]
+
+
+def setup_card() -> Card:
+    problems = _problems()
+    if problems:
+        lines = (tag("p", prose(problem), class_="a2a-line") for problem in problems)
+        heading = "The set-up needs attention."
+        return Card("\n".join([heading, *problems]), box("broken", tag("b", heading), lines))
+    python = f"Python {sys.version_info.major}.{sys.version_info.minor}"
+    words = f"Set-up is fine: {python}, the simulator, the widgets and the A2A SDK are in place."
+    return Card(words, box("ready", tag("b", "✓ ", class_="a2a-good"), words))
+
+
+def has_sdk() -> bool:
+    return all(map(find_spec, _LIVE_LIBRARIES))
+
+
+def _problems() -> list[str]:
+    from jupyter_core.paths import jupyter_path
+
+    problems = []
+    lost_reply = Scenario(workload={"intents": 1}, faults=[{"do": "drop", "at": "send.reply"}])
+    if simulate(lost_reply).counts["effects"] != 2:
+        problems.append(f"The simulator gets a known run wrong. {_REINSTALL}")
+    if missing := [name for name in _LIBRARIES if not find_spec(name)]:
+        problems.append(f"This kernel lacks {', '.join(missing)}. {_REINSTALL}")
+    folders = [Path(folder) for folder in jupyter_path("labextensions")]
+    if missing := [name for name in _EXTENSIONS if not any((folder / name).is_dir() for folder in folders)]:
+        problems.append(
+            f"JupyterLab lacks the extension {' and '.join(missing)}, so sliders may not show. {_REINSTALL}"
+        )
+    if not has_sdk():
+        problems.append('Only lesson 07 needs the A2A SDK, which is missing: `pip install ".[live]"` in the project.')
+    return problems

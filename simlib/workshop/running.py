@@ -1,0 +1,40 @@
+"""Runs a notebook from top to bottom, on a fresh kernel of this very Python."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import nbformat
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
+from nbformat import NotebookNode
+
+from simlib.errors import LabError
+from simlib.shipped import notebooks_folder
+
+
+def lesson_files() -> list[Path]:
+    return sorted(notebooks_folder().glob("[0-9][0-9]_*.ipynb"))
+
+
+def read_notebook(path: Path) -> NotebookNode:
+    try:
+        notebook: NotebookNode = nbformat.read(path, as_version=4)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, nbformat.ValidationError) as error:
+        raise LabError(f"{path} cannot be read as a notebook: {error}") from None
+    return notebook
+
+
+def run_notebook(notebook: NotebookNode, name: str, cell_seconds: int = 60) -> NotebookNode:
+    """Fill in the outputs. Files that the notebook writes go to a folder that is then removed."""
+    # With no folders to search, "python3" is this interpreter and not one that the user once registered.
+    manager = AsyncKernelManager(kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    client = NotebookClient(notebook, manager, timeout=cell_seconds, store_widget_state=False)
+    with TemporaryDirectory() as folder:
+        try:
+            return client.execute(cwd=folder, cleanup_kc=True)
+        except CellExecutionError as error:
+            raise LabError(f"{name}: a cell raised {error.ename}: {error.evalue}") from None
+        except (CellTimeoutError, DeadKernelError) as error:
+            raise LabError(f"{name}: {str(error).splitlines()[0]}") from None

@@ -1,0 +1,212 @@
+"""Each check passes what works, and refuses plausible mistakes and cheats."""
+
+import pytest
+
+from simlib import LabError, Scenario, Strategy, simulate
+from simlib.live import send
+from simlib.workshop import exercise
+from simlib.workshop.breaking import Break
+from simlib.workshop.judging import fault
+from simlib.workshop.lessons import EXERCISES
+from simlib.workshop.mending import Mend
+
+MENDS = [name for name, each in EXERCISES.items() if isinstance(each, Mend)]
+BREAKS = [name for name, each in EXERCISES.items() if isinstance(each, Break)]
+TERMINAL = ("COMPLETED", "FAILED", "CANCELED", "REJECTED")
+
+
+def solved(name, changes):
+    return {**EXERCISES[name].solution, **changes}
+
+
+def tree(absent="resend", ended="take result", streams="subscribe", cannot_stream="poll", terminal=TERMINAL):
+    def next_step(state, can_stream):
+        return absent if state is None else ended if state in terminal else streams if can_stream else cannot_stream
+
+    return next_step
+
+
+def same_task(url):
+    return send(url, "pay", message_id="a").id == send(url, "pay", message_id="a").id
+
+
+def keyed(key):
+    return Strategy("mine", key=key)
+
+
+# An exercise, a plausible answer, and what the verdict must say of it.
+WRONG = [
+    ("warm-up", {"client.timeout": "1min"}, "in doubt"),
+    ("charge-three-times", [fault("drop", "send.reply"), fault("drop", "send.request", nth=2)], "2 effects"),
+    ("slow-work", {"client.timeout": "2min"}, "to find out"),
+    ("slow-work", {"client.timeout": "20s"}, "90 s: duplicated"),
+    ("slow-work", {"strategy": "message-id"}, "only the client"),
+    ("same-id", {"strategy": "message-id"}, "duplicated"),
+    ("same-id", {"strategy": "content-hash"}, "false success"),
+    ("same-id", {"strategy": "read-before-resend"}, "twice: duplicated"),
+    ("same-id", {"server.effect_key": True}, "started the work twice"),
+    ("size-the-window", {"dedup.window": "56s"}, "duplicated"),
+    ("size-the-window", {"dedup.window": "24h"}, "300 keys"),
+    ("size-the-window", {"client.backoff": 0}, "only the server"),
+    ("beat-the-late-key", [fault("drop", "send.reply")], "exactly once"),
+    ("beat-the-late-key", [fault("duplicate", "send.request", by="2s")], "exactly once"),
+    ("audit-the-keys", solved("audit-the-keys", {"dedup.scope": "global"}), "false success"),
+    ("audit-the-keys", solved("audit-the-keys", {"dedup.store": "memory"}), "another replica"),
+    ("audit-the-keys", solved("audit-the-keys", {"dedup.claim": "on-finish"}), "still running"),
+    ("something-to-look-up", {"strategy": "read-before-resend"}, "in doubt"),
+    ("something-to-look-up", {"strategy": "read-before-resend+message-id"}, "only the client"),
+    ("fail-the-check", [fault("drop", "send.request"), fault("drop", "read.reply")], "exactly once"),
+    ("fail-the-check", [fault("drop", "read.reply")], "never fired"),
+    ("careful-reader", {"client.failed_read": "retry", "client.confirm_absent": 3}, "lag by 10 s: duplicated"),
+    ("careful-reader", {"client.failed_read": "retry", "client.confirm_absent": 60}, "to find out"),
+    ("overtake", [fault("delay", "send.request", by="7s")], "exactly once"),
+    ("right-key", {"strategy": "context-id"}, "share a conversation"),
+    ("right-key", {"dedup.window": "3s"}, "duplicated"),
+    ("make-it-loud", {"strategy": "payload-hash"}, "false failure"),
+    ("make-it-loud", {"strategy": "read-before-resend"}, "twice: duplicated"),
+    ("still-running", {"client.on_conflict": "retry"}, "in doubt"),
+    ("ask-again", {"client.attempts": 10}, "clean failure"),
+    ("ask-again", {"client.on_failed": "new-task", "client.message_id": "per-attempt"}, "duplicated"),
+    ("recovery-tree", tree(terminal=("COMPLETED",)), "refused for a task that has ended"),
+    ("recovery-tree", tree(cannot_stream="subscribe"), "refuses SubscribeToTask"),
+    ("recovery-tree", tree(cannot_stream="resend"), "done twice"),
+    ("recovery-tree", tree(absent="poll"), "no task"),
+    ("recovery-tree", tree(streams="take result"), "not whole"),
+    ("survive-the-cut", {"client.on_cut": "recover"}, "clean failure"),
+    ("survive-the-cut", solved("survive-the-cut", {"client.on_cut": "assume-done"}), "chunks missing"),
+    ("survive-the-cut", solved("survive-the-cut", {"client.mode": "polling"}), "the client streams"),
+    ("webhook-twice", [fault("drop", "push.request", nth=2)], "not in this run"),
+    ("webhook-twice", [fault("drop", "push.reply")], "not in this run"),
+    ("rebuild", lambda items: list(dict.fromkeys(word for _, words in items for word in words)), "`to be or not`"),
+    ("rebuild", lambda items: [words[0] for kind, words in items if kind == "chunk"], "cut once"),
+    ("rebuild", lambda items: ["to", "be", "or", "not", "to", "be"], "Another text"),
+    ("caps-on-both-sides", {"client.stall_cap": "2min", "client.on_stall": "cancel-then-new-task"}, "for ever"),
+    ("caps-on-both-sides", solved("caps-on-both-sides", {"server.stall_cap": "30s"}), "Healthy work"),
+    ("failed-but-charged", [fault("crash", "before_effect")], "clean failure"),
+    ("survive-the-restart", {"server.store": "durable", "server.on_restart": "resume"}, "duplicated"),
+    ("survive-the-restart", solved("survive-the-restart", {"server.on_restart": "fail"}), "clean failure"),
+    ("tune-the-alert", "30s", "healthy tasks did"),
+    ("tune-the-alert", "10min", "0 of them did"),
+    ("tune-the-alert", "off", "must be a time"),
+    ("honest-probe", lambda url: send(url, "pay").state == send(url, "pay").state, "did the work twice"),
+    ("honest-probe", lambda url: False, "no message"),
+    ("catch-the-wrong-key", same_task, "keyed on the text"),
+    ("catch-the-wrong-key", lambda url: same_task(url) and send(url, "a").id != send(url, "b").id, "on the text"),
+    ("incident-1", {"dedup.window": "24h"}, "duplicated"),
+    ("incident-1", {"server.effect_key": True}, "started the work twice"),
+    ("incident-2", {"dedup.store": "with-tasks"}, "duplicated"),
+    ("incident-2", {"server.on_restart": "fail"}, "failure"),
+    ("incident-3", {"server.fencing": True}, "failure"),
+    ("incident-3", {"server.stall_cap": "off"}, "A task that hangs"),
+    ("incident-4", {"strategy": "none"}, "The first reply is lost"),
+    ("incident-4", {"dedup.scope": "caller", "dedup.store": "with-tasks"}, "The budget is 1 change"),
+    ("own-strategy", keyed(lambda message: message.context_id), "share a conversation"),
+    ("own-strategy", keyed(lambda message: message.payload), "new conversation"),
+    ("own-strategy", keyed(lambda message: (message.message_id, message.payload)), "charged twice: broken by one"),
+    ("own-strategy", keyed(lambda message: 1), "without a charge"),
+    ("harden", solved("harden", {"server.effect_key": False}), "charged twice"),
+    ("harden", solved("harden", {"client.mode": "polling"}), "calls for each intent"),
+    ("harden", solved("harden", {"server.on_restart": "resume"}), "The budget is 5 changes"),
+]
+
+# Answers that differ from the solution, and work.
+ALSO_RIGHT = [
+    ("slow-work", {"client.mode": "streaming"}),
+    ("slow-work", {"strategy": "read-before-resend"}),
+    ("same-id", {"strategy": "read-before-resend+payload-hash", "client.message_id": "counter"}),
+    ("size-the-window", {"dedup.window": "57s"}),
+    ("size-the-window", {"dedup": {"window": 120}}),
+    ("beat-the-late-key", {"do": "duplicate", "at": "send.request"}),
+    ("careful-reader", {"client.failed_read": "retry", "client.backoff": "10s"}),
+    ("still-running", {"client.mode": "polling", "client.on_conflict": "retry", "client.attempts": 8}),
+    ("recovery-tree", tree(streams="poll")),
+    ("survive-the-cut", solved("survive-the-cut", {"server.keepalive": "15s"})),
+    ("caps-on-both-sides", {"client": {"stall_cap": 110, "on_stall": "cancel-then-new-task"}, "server.stall_cap": 600}),
+    ("survive-the-restart", {"server.effect_key": True}),
+    ("tune-the-alert", 90),
+    ("incident-4", {"client.message_id": "per-intent"}),
+    ("own-strategy", keyed(lambda message: f"{message.context_id}/{message.payload}")),
+    ("harden", solved("harden", {"client.mode": "push"})),
+]
+
+
+def test_there_are_at_least_twenty_and_each_meets_a_wrong_answer():
+    assert len(EXERCISES) >= 20
+    assert {name for name, _, _ in WRONG} == set(EXERCISES)
+    assert all(len(each.hints) >= 2 for each in EXERCISES.values())
+
+
+@pytest.mark.parametrize(("name", "answer", "complaint"), WRONG, ids=[row[0] for row in WRONG])
+def test_a_plausible_wrong_answer_is_refused(name, answer, complaint):
+    verdict = exercise(name, answer)
+    assert not verdict.passed
+    assert complaint in verdict.problem
+    assert "Hint 1" in verdict._repr_html_()
+
+
+@pytest.mark.parametrize(("name", "answer"), ALSO_RIGHT, ids=[row[0] for row in ALSO_RIGHT])
+def test_any_answer_that_works_passes(name, answer):
+    verdict = exercise(name, answer)
+    assert verdict.passed, verdict
+
+
+@pytest.mark.parametrize("name", MENDS)
+@pytest.mark.parametrize("cheat", [{"server.work": 0}, {"seed": 9}, {"faults": [fault("drop", "read.reply")]}])
+def test_changing_the_world_is_refused(name, cheat):
+    as_dict = solved(name, cheat)
+    for answer in (as_dict, EXERCISES[name].start.vary(as_dict)):
+        assert "describes the world" in exercise(name, answer).problem
+
+
+@pytest.mark.parametrize("name", MENDS)
+def test_never_finding_out_is_refused(name):
+    deaf = solved(name, {"client.attempts": 1, "client.timeout": "1ms"})
+    assert not exercise(name, deaf).passed
+    # Also where the rules refuse it before it is run.
+    assert any("in doubt" in trial.mark(EXERCISES[name].start.vary(deaf)).problem for trial in EXERCISES[name].trials)
+
+
+@pytest.mark.parametrize("name", BREAKS)
+def test_a_break_may_not_weaken_the_design_or_add_faults(name):
+    target, faults = EXERCISES[name].target, EXERCISES[name].solution
+    assert exercise(name, target.vary(faults=faults)).passed
+    assert "faults alone" in exercise(name, target.vary({"client.timeout": "1ms"}, faults=faults)).problem
+    assert "You may use" in exercise(name, [*faults, *faults]).problem
+    assert "not allowed" in exercise(name, [fault("hang", "accepted")]).problem
+
+
+def test_a_wrong_answer_gets_the_run_that_breaks_it():
+    verdict = exercise("same-id", {"strategy": "content-hash"})
+    assert verdict.scenario.strategy == "content-hash"
+    assert simulate(verdict.scenario).outcomes["false_success"] == 1
+    assert "<svg" in verdict._repr_html_()
+
+
+@pytest.mark.parametrize("name", [name for name in EXERCISES if name not in ("honest-probe", "catch-the-wrong-key")])
+@pytest.mark.parametrize("answer", [None, ..., "<b>what</b>", [1], {"<b>what</b>": 1}, lambda: 1, Scenario()])
+def test_a_malformed_answer_gets_a_message_in_plain_text(name, answer):
+    verdict = exercise(name, answer)
+    assert not verdict.passed and verdict.problem
+    assert "<b>what" not in verdict._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "complaint"),
+    [
+        ("warm-up", {"client.atempts": 2}, 'did you mean "attempts"'),
+        ("slow-work", {"client.mode": "polling", "client.poll": "1ms"}, "at least 100ms apart"),
+        ("rebuild", lambda items: items[99], "IndexError"),
+        ("rebuild", lambda items: None, "must return a list"),
+        ("recovery-tree", lambda state, can_stream: "wait", "must return one of"),
+        ("own-strategy", keyed(lambda message: message.body), "AttributeError"),
+        ("own-strategy", keyed(lambda message: [message.payload]), "tuple"),
+        ("honest-probe", lambda url: "yes", "True or False"),
+    ],
+)
+def test_a_slip_is_named(name, answer, complaint):
+    assert complaint in exercise(name, answer).problem
+
+
+def test_an_unknown_exercise_is_an_error():
+    with pytest.raises(LabError, match='did you mean "warm-up"'):
+        exercise("warmup", {})
