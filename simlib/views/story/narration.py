@@ -121,6 +121,8 @@ class _Reader:
             return f"the client looked for its messageId, and took {task} for its own", place
         place, move = self._find(TaskMove, lambda move: move.task == task and move.target in TERMINAL)[0]
         cause = _FAILURES[move.reason].format(task=task)
+        if move.reason == "server restart":
+            place = [at for at, note in self._notes(Happening.CRASH, end=place) if note.actor == move.actor][-1]
         if hangs := [at for at, note in self._notes(Happening.HANG, end=place) if note.task == task]:
             cause, place = f"the work hung, and {cause}", hangs[0]
         for at, effect in self._find(Effect, lambda effect: effect.applied):
@@ -128,7 +130,7 @@ class _Reader:
                 return f"{cause}, while {effect.task} did the work", place
             if at > place:
                 return f"{cause}, but its execution ran on", at
-            return f"{cause}, after its effect", place
+            return f"{cause}, too late to stop it", place
         return cause, place
 
     def doubt(self) -> tuple[str, int]:

@@ -197,7 +197,12 @@ def _message(lanes: Lanes, step: Step, message: Sent, y: float, other_y: float |
             yield _head(end, level, way)
         else:
             yield tag("path", d=f"M{end - way * 5 - 4:.1f} {level - 4}l8 8m0 -8l-8 8", class_="a2a-cross")
-    words, x, _ = lanes.fit(step.label, (near + lanes.server) / 2, margin=0)
+    middle, clear = (near + lanes.server) / 2, text_width(step.label) / 2 + 12
+    if step.kind == "arrival":
+        middle = turn - way * (clear - 8)
+    elif message.arrives is None:
+        middle = min(middle, end - clear) if way > 0 else max(middle, end + clear)
+    words, x, _ = lanes.fit(step.label, middle, margin=0)
     yield text(x, y + 3, words, anchor="middle", class_="a2a-said" + " a2a-muted" * (message.fate is Fate.IGNORED))
 
 

@@ -16,7 +16,8 @@ from simlib.views.story import wording
 from simlib.views.story.wording import Words, count, seconds
 from simlib.views.theme import OUTCOMES
 
-LONG_WAIT = 2.0
+LONG_WAIT = 3.0
+_FEW_REPLICAS = 3
 MOST_STEPS = 400
 # A message is one step, or a departure and an arrival if something happened while it was on its way.
 Kind = Literal["message", "departure", "arrival", "note", "effect", "belief", "fold", "outcome"]
@@ -63,7 +64,9 @@ def steps_of(trace: Trace, fold: bool = True) -> list[Step]:
 
 
 def replicas_of(trace: Trace) -> list[str]:
-    """The replicas that had a hand in this intent."""
+    """All the replicas if they are few, or else those that had a hand in this intent."""
+    if (replicas := trace.scenario.server.replicas) <= _FEW_REPLICAS:
+        return [f"replica {number}" for number in range(1, replicas + 1)]
     names = {record.receiver for record in trace.records if isinstance(record, Sent)}
     names |= {_actor(record) for record in trace.records if not isinstance(record, Note) or record.task}
     return sorted((name for name in names if name.startswith("replica")), key=lambda name: int(name.split()[1]))
@@ -199,13 +202,13 @@ def _fold_polls(steps: list[Step]) -> Iterator[Step]:
 
 def _dull(steps: list[Step]) -> Iterator[Step]:
     """The steps of following a task that bring no news of it."""
-    known = None
+    known: object = "nothing"
     for step in steps:
         record, is_dull = step.record, False
         if isinstance(record, Sent):
             state = (record.task, record.label) if record.label in _ACTIVE else None
             is_read = record.step.startswith(("read.", "subscribe."))
-            is_dull = record.label in ("ping", "GetTask", "SubscribeToTask") or (is_read and state == (known or ()))
+            is_dull = record.label in ("ping", "GetTask", "SubscribeToTask") or (is_read and state == known)
             if state and record.fate is Fate.DELIVERED and step.kind != "departure":
                 known = state
         elif isinstance(record, Note):

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from simlib.model.trace import Trace
 from simlib.scenario.keys import KEYS, differences
 from simlib.views.story.narration import verdict
 from simlib.views.story.steps import LONG_WAIT, Step, steps_of
-from simlib.views.story.wording import seconds
+from simlib.views.story.wording import fault_words, seconds
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Row:
 
     @property
     def wait_words(self) -> str:
-        return f"{seconds(self.wait)} pass"
+        return f"{seconds(round(self.wait, 2))} pass"
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,13 @@ def _titles(traces: Sequence[Trace]) -> list[str]:
     return [", ".join(setting(name, KEYS[name].get(scenario)) for name in names) for scenario in scenarios]
 
 
-def setting(key: str, value: object) -> str:
-    return str(value) if key == "strategy" else f"{key} = {KEYS[key].text(value)}"
+def setting(key: str, value: Any, named: bool = False) -> str:
+    """A key at a value. A strategy's name speaks for itself, unless it is to be `named` like the rest."""
+    if key == "faults":
+        return " + ".join(map(fault_words, value)) or "no fault"
+    if key == "strategy":
+        return f"strategy = {value}" if named else str(value)
+    return f"{key} = {KEYS[key].text(value)}"
 
 
 def _rows(stories: list[list[Step]]) -> Iterator[Row]:
@@ -69,9 +75,10 @@ def _rows(stories: list[list[Step]]) -> Iterator[Row]:
     busy_until = 0.0
     while any(left):
         time = min(steps[-1].time for steps in left if steps)
-        if time - busy_until >= LONG_WAIT:
-            yield Row(busy_until, (None,) * len(stories), time - busy_until)
         row = Row(time, tuple(steps.pop() if steps and steps[-1].time == time else None for steps in left))
+        is_fold = any(step and step.kind == "fold" for step in row.steps)  # which shows that time passes
+        if time - busy_until >= LONG_WAIT and not is_fold:
+            yield Row(busy_until, (None,) * len(stories), time - busy_until)
         busy_until = max(busy_until, *(step.end for step in row.steps if step))
         yield row
     yield Row(busy_until, tuple(story[-1] for story in stories))

@@ -1,0 +1,56 @@
+"""a2a-lab replay: write one intent's run as a self-contained page."""
+
+import argparse
+import sys
+
+from simlib.analysis.what_if import intent_of
+from simlib.api.replay import replay
+from simlib.api.simulate import Result
+from simlib.cli import options
+from simlib.errors import LabError
+from simlib.model.run import run as run_model
+from simlib.model.states import Outcome
+from simlib.scenario.schema import Scenario
+from simlib.scenario.units import parse_choice
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_scenario(parser)
+    parser.add_argument(
+        "-o",
+        "--output",
+        default="run.html",
+        metavar="PATH",
+        help="a page (.html, default run.html) or a diagram (.svg)",
+    )
+    parser.add_argument(
+        "--intent",
+        metavar="N",
+        help="a number, or an outcome for the first intent that ends so (default: that of the first fault, or else 1)",
+    )
+    parser.add_argument("--against", metavar="DESIGN", help="a strategy, file or preset to set beside it")
+
+
+def run(args: argparse.Namespace) -> int:
+    scenario = options.load_scenario(args)
+    story = replay(scenario, _intent(scenario, args.intent), args.against)
+    story.save(args.output)
+    for warning in story.warnings:
+        print(f"a2a-lab: warning: {warning}", file=sys.stderr)
+    print(f"{story}\nWrote {args.output}")
+    return 0
+
+
+def _intent(scenario: Scenario, wanted: str | None) -> int:
+    if wanted is None:
+        return scenario.faults[0].intent if scenario.faults else 1
+    if not wanted.strip()[:1].isalpha():
+        return intent_of(scenario, wanted)
+    try:
+        outcome = parse_choice(wanted, list(Outcome))
+    except ValueError as error:
+        raise LabError(f"--intent: {error}") from None
+    intents = Result(run_model(scenario)).intents(outcome)
+    if not intents:
+        raise LabError(f"--intent: no intent of this run ends as {outcome}")
+    return intents[0]

@@ -1,0 +1,121 @@
+// What a kernel adds to the player: breaking a step, other intents, a second design, and trying settings.
+const SERVER_STEPS = { accepted: "once the task is stored", before_effect: "before the effect", after_effect: "after the effect" };
+
+function element(name, properties, ...children) {
+  const made = Object.assign(document.createElement(name), properties);
+  made.append(...children);
+  return made;
+}
+
+// The faults that can strike a step. `strike` gets the one that is chosen.
+function faultMenu(step, delay, strike) {
+  const choice = (words, fault, lead, suggested) => {
+    const by = lead && element("input", { type: "text", value: suggested, ariaLabel: `${words} ${lead}` });
+    const choose = () => strike(by ? { ...fault, by: by.value } : fault);
+    if (by) by.addEventListener("keydown", ({ key }) => key === "Enter" && choose());
+    const button = element("button", { type: "button", className: "a2a-button", onclick: choose }, words);
+    return element("div", {}, button, ...(by ? [lead, by] : []));
+  };
+  const choices = step.dataset.handles.split(" ").flatMap((handle) => {
+    const [at, nth] = handle.split(":");
+    const where = SERVER_STEPS[at];
+    if (where) return [choice(`Crash ${where}`, { do: "crash", at, nth }), choice(`Hang ${where}`, { do: "hang", at, nth })];
+    return [
+      choice("Drop", { do: "drop", at, nth }),
+      choice("Delay", { do: "delay", at, nth }, "by", delay),
+      choice("Duplicate", { do: "duplicate", at, nth }, "after", "0s"),
+    ];
+  });
+  const problem = element("div", { className: "a2a-alarm", role: "alert" });
+  return element("div", { className: "a2a-breaker", role: "dialog", ariaLabel: "Break it" }, ...choices, problem);
+}
+
+function placeBeside(menu, step, root) {
+  const [frame, line] = [root.getBoundingClientRect(), step.getBoundingClientRect()];
+  const zoom = frame.width / root.offsetWidth;
+  const [top, bottom] = [(line.top - frame.top) / zoom, (line.bottom - frame.top) / zoom];
+  const stage = root.querySelector(".a2a-stage");
+  const fitsBelow = bottom + menu.offsetHeight <= stage.offsetTop + stage.offsetHeight + 20;
+  menu.style.top = `${fitsBelow ? bottom : Math.max(0, top - menu.offsetHeight)}px`;
+  menu.style.left = `${Math.max(0, (line.left + line.width / 2 - frame.left) / zoom - menu.offsetWidth / 2)}px`;
+}
+
+function render({ model, el }) {
+  const memory = {};
+  const one = (selector) => el.querySelector(selector);
+  let drawing, opener, searching;
+  const send = (message) => model.send({ ...message, turn: drawing.turn });
+
+  function closeMenu() {
+    one(".a2a-breaker")?.remove();
+    opener?.classList.remove("a2a-chosen-step");
+  }
+
+  function openMenu(step) {
+    const menu = faultMenu(step, drawing.delay, (fault) => send({ act: "break", fault }));
+    closeMenu();
+    (opener = step).classList.add("a2a-chosen-step");
+    el.firstChild.append(menu);
+    placeBeside(menu, step, el.firstChild);
+    menu.querySelector("button").focus({ preventScroll: true });
+  }
+
+  // Settings are tried only while their part is open, a slice at a time, so that the kernel stays free for clicks.
+  function search() {
+    const { markup, turn, is_final } = model.get("_findings");
+    const [part, isCurrent] = [one(".a2a-part[data-part=what-if]"), turn === drawing.turn];
+    part.innerHTML = isCurrent ? markup : "Running design settings…";
+    clearTimeout(searching);
+    if (memory.part === "what-if" && !(isCurrent && is_final))
+      searching = setTimeout(() => send({ act: "search" }), isCurrent ? 0 : 250);
+  }
+
+  function draw() {
+    const isSameIntent = drawing?.intent === model.get("_drawing").intent;
+    memory.scrolled = isSameIntent ? one(".a2a-stage").scrollTop : 0;
+    const focused = el.contains(document.activeElement) && document.activeElement;
+    drawing = model.get("_drawing");
+    el.innerHTML = drawing.markup;
+    el.dataset.turn = drawing.turn;
+    play(el.firstChild, memory);
+    for (const step of el.querySelectorAll("[data-handles], .a2a-is-fold")) {
+      const verb = step.dataset.handles ? "Break" : "Unfold";
+      Object.assign(step, { role: "button", tabIndex: 0, ariaLabel: `${verb}: ${step.dataset.label}` });
+    }
+    if (focused) {
+      const twins = [...el.querySelectorAll(".a2a-top :enabled")].filter(({ ariaLabel }) => ariaLabel);
+      (twins.find(({ ariaLabel }) => ariaLabel === focused.ariaLabel) ?? el.firstChild).focus({ preventScroll: true });
+    }
+    search();
+  }
+
+  function activate(target) {
+    const [step, button] = [target.closest(".a2a-step[role=button]"), target.closest("[data-act]")];
+    if (step) return step.dataset.handles ? openMenu(step) : send({ act: "fold" });
+    if (["move", "undo", "against", "fold"].includes(button?.dataset.act)) send({ ...button.dataset });
+    if (button?.dataset.act === "open") search();
+  }
+
+  const dismiss = ({ target }) => target.closest?.(".a2a-breaker") || closeMenu();
+  el.classList.add("a2a-viewer");
+  el.addEventListener("click", ({ target }) => activate(target));
+  el.addEventListener("change", ({ target }) => target.matches(".a2a-second") && send({ act: "second", name: target.value }));
+  el.addEventListener("keydown", (event) => {
+    if (event.key === "Escape" && one(".a2a-breaker")) (closeMenu(), opener.focus());
+    else if (["Enter", " "].includes(event.key) && event.target.matches(".a2a-step")) activate(event.target);
+    else return;
+    event.preventDefault();
+    event.stopPropagation();
+  });
+  document.addEventListener("pointerdown", dismiss);
+  model.on("change:_drawing", draw);
+  model.on("change:_findings", search);
+  model.on("msg:custom", ({ problem }) => ((one(".a2a-breaker [role=alert]") ?? one("[role=alert]")).textContent = problem));
+  draw();
+  return () => {
+    clearTimeout(searching);
+    document.removeEventListener("pointerdown", dismiss);
+  };
+}
+
+export default { render };

@@ -1,0 +1,177 @@
+"""The viewer: one intent's story, to move through and to break by hand."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import traitlets
+
+from simlib.analysis.what_if import Against, WhatIf, intent_of, quick_trace, second_design, what_if
+from simlib.errors import LabError, ScenarioError
+from simlib.scenario.schema import Scenario, as_scenario
+from simlib.scenario.sections import Fault
+from simlib.scenario.strategies import STRATEGIES
+from simlib.scenario.units import format_duration
+from simlib.views.story import player
+from simlib.views.story.sequence import diagram_file
+from simlib.views.story.timeline import timeline_of
+from simlib.views.svg import Child, tag
+
+_HERE = Path(__file__).parent
+_SLICE = 0.15  # seconds of trying settings, before the kernel is free for the next click
+
+
+class Viewer(anywidget.AnyWidget):
+    """One intent of a scenario, a file or a preset. A click on a message or a server step adds a scripted fault.
+
+    `against` sets a second design beside it on the same luck: a strategy, a dict of changes, or another scenario.
+    """
+
+    _esm = f"{player.script()}\n{(_HERE / 'viewer.js').read_text('utf-8')}"
+    _css = str(player.styles()) + (_HERE / "viewer.css").read_text("utf-8")
+    # {"markup", "turn": a new number for each drawing, "intent", "delay": the one to suggest}
+    _drawing = traitlets.Dict().tag(sync=True)
+    # {"markup", "turn", "is_final"}. The page asks for one more slice of this work for as long as it shows it.
+    _findings = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, scenario: Scenario | str | Path, intent: int = 1, against: Against | None = None) -> None:
+        scenario = as_scenario(scenario)
+        intent = intent_of(scenario, intent)
+        second = None if against is None else second_design(scenario, against)
+        super().__init__()
+        self._listeners: list[Callable[[Scenario], None]] = []
+        self._intents: Sequence[int] = range(1, scenario.workload.intents + 1)
+        self._caption, self._folds, self._turn = "", True, 0
+        self._draw(scenario, intent, second)
+        self.on_msg(self._receive)
+
+    @property
+    def scenario(self) -> Scenario:
+        """The scenario on show, with the faults that were added by hand."""
+        return self._traces[0].scenario
+
+    @property
+    def intent(self) -> int:
+        return self._traces[0].intent
+
+    def show(
+        self, scenario: Scenario | str | Path, intents: Sequence[int], caption: str = "", intent: int | None = None
+    ) -> None:
+        """Open `intent`, or else the first of `intents`, which are what previous and next go through."""
+        scenario = as_scenario(scenario)
+        if not len(intents):
+            raise LabError("intents: there are none to show")
+        intent = intent_of(scenario, intents[0] if intent is None else intent)
+        self._intents, self._caption = intents if isinstance(intents, range) else list(intents), caption
+        try:
+            self._draw(scenario, intent, self._second)
+        except LabError:
+            if self._second is None:
+                raise
+            self._draw(scenario, intent, None)  # the second design contradicts the new scenario
+
+    def on_edit(self, callback: Callable[[Scenario], None]) -> None:
+        """Call `callback` with the new scenario whenever a fault is added or undone in the page."""
+        self._listeners.append(callback)
+
+    def _draw(self, scenario: Scenario, intent: int, second: dict[str, Any] | None) -> None:
+        """Nothing changes unless both runs succeed."""
+        scenarios = [scenario] if second is None else [scenario, scenario.vary(second)]
+        self._traces = [quick_trace(each, intent) for each in scenarios]
+        self._second, self._turn = second, self._turn + 1
+        self._search: Iterator[WhatIf] = what_if(self._traces[0])
+        self._found: WhatIf | None = None
+        timeline = timeline_of(*self._traces, fold=self._folds)
+        hint = tag("div", "Click a message or a server step to break it.", class_="a2a-muted")
+        faults = [tag("div", class_="a2a-alarm", role="alert"), player.fault_list(timeline, undo=True) or hint]
+        markup = player.player(timeline, heading=self._heading(), faults=faults, what_if=None)
+        delay = format_duration(scenario.client.timeout + 1)
+        self._drawing = {"markup": str(markup), "turn": self._turn, "intent": intent, "delay": delay}
+
+    def _heading(self) -> Child:
+        intents, second = self._intents, self._second
+        place = intents.index(self.intent) if self.intent in intents else None
+        among = "" if place is None or len(intents) == 1 else f"{place + 1:,} of {len(intents):,}"
+        caption = " ".join(filter(None, (among, self._caption)))
+        choices = {"": "no second design"} | {name: f"beside {name}" for name in STRATEGIES}
+        chosen = "" if second is None else str(second["strategy"]) if [*second] == ["strategy"] else "other"
+        choices.setdefault(chosen, "beside another design")
+        options = (tag("option", words, value=name, selected=_flag(name == chosen)) for name, words in choices.items())
+        return [
+            player.button("←", "move", data_by=-1, aria_label="Previous intent", disabled=_flag(not place)),
+            tag("b", f"Intent {self.intent}", class_="a2a-intent"),
+            player.button("→", "move", data_by=1, aria_label="Next intent", disabled=_flag(place == len(intents) - 1)),
+            tag("span", caption, class_="a2a-caption a2a-muted", title=caption),
+            None if self._folds else player.button("Fold polls", "fold"),
+            tag("select", options, aria_label="Second design", class_="a2a-button a2a-second"),
+        ]
+
+    def _receive(self, _: Any, message: dict[str, Any], __: Any) -> None:
+        if message["turn"] != self._turn:  # a click on a drawing that has been replaced since
+            return
+        try:
+            self._act(message)
+        except LabError as error:
+            self.send({"problem": error.problem if isinstance(error, ScenarioError) else str(error)})
+
+    def _act(self, message: dict[str, Any]) -> None:
+        scenario, intent, intents = self.scenario, self.intent, self._intents
+        match message["act"]:
+            case "move":
+                place = intents.index(intent) + int(message["by"]) if intent in intents else 0
+                self._draw(scenario, intents[place], self._second)
+            case "break":
+                fault = {"intent": intent, **message["fault"]}
+                self._edit(lambda faults: [*faults, fault])
+            case "undo":
+                undone = scenario.faults[int(message["place"])]
+                self._edit(lambda faults: _without(faults, undone))
+            case "second":
+                self._draw(scenario, intent, {"strategy": message["name"]} if message["name"] else None)
+            case "against" if self._found:
+                change = self._found.changes[int(message["change"])]
+                self._draw(scenario, intent, {change.key: change.value})
+            case "fold":
+                self._folds = not self._folds
+                self._draw(scenario, intent, self._second)
+            case "search":
+                self._search_on()
+
+    def _edit(self, change: Callable[[Sequence[Fault]], Sequence[object]]) -> None:
+        second = self._second
+        if second and "faults" in second:
+            second = second | {"faults": change(second["faults"])}
+        self._draw(self.scenario.vary(faults=change(self.scenario.faults)), self.intent, second)
+        for listener in self._listeners:
+            listener(self.scenario)
+
+    def _search_on(self) -> None:
+        deadline, is_final = time.monotonic() + _SLICE, True
+        for found in self._search:
+            self._found = found
+            if time.monotonic() > deadline:
+                is_final = False
+                break
+        assert self._found
+        markup = player.findings(self._found, is_final=is_final, clickable=True)
+        self._findings = {"markup": str(markup), "turn": self._turn, "is_final": is_final}
+
+    def __repr__(self) -> str:
+        return f"Viewer(intent={self.intent}, outcome={self._traces[0].outcome.value!r})"
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
+        return data | {"image/svg+xml": diagram_file(*self._traces)}, metadata
+
+
+def _flag(is_set: bool) -> str | None:
+    return "" if is_set else None
+
+
+def _without(faults: Sequence[Fault], undone: Fault) -> list[Fault]:
+    rest = list(faults)
+    if undone in rest:
+        rest.remove(undone)
+    return rest
