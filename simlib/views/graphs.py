@@ -35,7 +35,7 @@ def machines(task: nx.DiGraph[str], client: nx.DiGraph[str], note: str = "", hin
         HEIGHT,
         machine("task", task),
         text(142, 14, note, class_="a2a-muted"),
-        text(WIDTH - 2, 14, hint, anchor="end", class_="a2a-muted"),
+        text(WIDTH - 2, 14, hint, anchor="end", class_="a2a-muted", data_unsaved=""),
         tag("line", x1=0, x2=WIDTH, y1=rule, y2=rule, stroke="var(--a2a-rule)"),
         tag("g", machine("client", client), transform=f"translate(0 {HEIGHTS['task']})"),
         label="State machines",
