@@ -5,12 +5,14 @@ import os
 import socket
 import sys
 from pathlib import Path
+from typing import Any
 
 from simlib import shipped
 from simlib.errors import LabError
 
 WORKING_FOLDER = "a2a-lab-notebooks"
 _LAST_PORT = 65535
+_NEWS = "@jupyterlab/apputils-extension:announcements"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,9 +33,6 @@ def run(args: argparse.Namespace) -> int:
         f"--ServerApp.ip={args.ip}",
         f"--LabApp.default_url=/lab/tree/{shipped.FIRST_NOTEBOOK}",
         "--allow-root",
-        # No pop-up about Jupyter's news or updates over the lab.
-        "--LabApp.news_url=None",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
     if args.port is not None:
         flags += [f"--ServerApp.port={args.port}", "--ServerApp.port_retries=0"]
@@ -44,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
 
     from jupyterlab.labapp import LabApp
 
-    LabApp.launch_instance(flags)  # type: ignore[no-untyped-call]
+    LabApp.launch_instance(flags, tornado_settings={"page_config_hook": _without_news})  # type: ignore[no-untyped-call]
     return 0
 
 
@@ -69,6 +68,11 @@ def _check_address(ip: str, port: int) -> None:
     except OSError as error:
         place = f"{ip}, port {port}" if port else ip
         raise LabError(f"cannot listen on {place}: {str(error.strerror).partition(' (while')[0]}") from None
+
+
+def _without_news(_: object, page: dict[str, Any]) -> dict[str, Any]:
+    """Jupyter's offer of its news would pop up over the lab."""
+    return page | {"disabledExtensions": [*page.get("disabledExtensions", ()), _NEWS]}
 
 
 def _has_desktop() -> bool:

@@ -27,6 +27,7 @@ def test_a_checkout_serves_its_own_notebooks_on_loopback_behind_a_token(tmp_path
         assert server.folder == ROOT / "notebooks"
         assert server.url.startswith("http://127.0.0.1:")
         assert shipped.FIRST_NOTEBOOK in fetch(f"{server.url}api/contents?token={server.token}")
+        assert "apputils-extension:announcements" in fetch(f"{server.url}lab?token={server.token}")
         with pytest.raises(urllib.error.HTTPError, match="403"):
             fetch(f"{server.url}api/contents")
     assert f"{server.url}lab/tree/{shipped.FIRST_NOTEBOOK}?token={server.token}" in (tmp_path / "log").read_text()
