@@ -43,7 +43,8 @@ def run(args: argparse.Namespace) -> int:
 
     from jupyterlab.labapp import LabApp
 
-    LabApp.launch_instance(flags, tornado_settings={"page_config_hook": _without_news})  # type: ignore[no-untyped-call]
+    settings = {"page_config_hook": _without_news}
+    LabApp.initialize_server(flags, tornado_settings=settings).start()  # type: ignore[no-untyped-call]
     return 0
 
 

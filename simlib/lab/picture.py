@@ -13,7 +13,7 @@ SHEETS = ("graphs.css", "metrics.css")
 
 
 def _source(name: str) -> str:
-    return Path(__file__).with_name(name).read_text("utf-8")
+    return (Path(__file__).parent / name).read_text("utf-8")
 
 
 class Picture(anywidget.AnyWidget):
@@ -34,7 +34,7 @@ class Toolbar(anywidget.AnyWidget):
     step is an ordinary widget message, and a drag never waits for more than one of them.
     """
 
-    _esm = _source("toolbar.js")
+    _esm = _source("../views/save.js") + _source("toolbar.js")
     _css = str(theme.css(*SHEETS)) + _source("lab.css")
     # {"turn": a new number for each request, "wait": milliseconds of quiet before the next step, "words": for people}
     pending = traitlets.Dict().tag(sync=True)

@@ -23,6 +23,7 @@ function savePicture(svg) {
       if (copies[index].getAttribute(name)?.includes("var(")) copies[index].removeAttribute(name);
     }
   });
+  copy.querySelectorAll("[data-unsaved]").forEach((hint) => hint.remove());
   const paper = document.createElementNS(svg.namespaceURI, "rect");
   const { x, y, width, height } = svg.viewBox.baseVal;
   const fill = getComputedStyle(svg).getPropertyValue("--a2a-paper");
