@@ -48,6 +48,7 @@ class Measured:
 class Compared:
     designs: tuple[Measured, ...]
     warnings: tuple[str, ...]
+    first: Sample
 
 
 def compare_designs(designs: Mapping[str, Scenario], intents: int | None, progress: bool) -> Compared:
@@ -82,7 +83,7 @@ def tabulate(samples: Mapping[str, Sample], estimates: Sequence[Mapping[str, Est
                 f'"{label}" lives in another world than "{measured[0].label}": it differs in {", ".join(keys)}. '
                 "So the differences are not those of the designs alone."
             )
-    return Compared(tuple(measured), tuple(dict.fromkeys(warnings)))
+    return Compared(tuple(measured), tuple(dict.fromkeys(warnings)), first)
 
 
 def unit_of(sample: Sample) -> tuple[str, int]:

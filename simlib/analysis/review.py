@@ -8,7 +8,8 @@ from itertools import islice
 from simlib.analysis.advice import Advised, advise
 from simlib.analysis.comparison import Compared, compare_designs
 from simlib.analysis.counts import counts_of
-from simlib.analysis.edits import PARTNERS, SINGLES, Edit, edited
+from simlib.analysis.edits import PARTNERS, Edit, edited, singles
+from simlib.analysis.sampling import typical_traces
 from simlib.analysis.search.moves import Rules
 from simlib.analysis.search.walk import Finding, Search, search
 from simlib.analysis.search.watch import PROPERTIES, PROPERTY_AGAINST
@@ -33,7 +34,7 @@ class Counterexample:
 @dataclass(frozen=True)
 class Mend:
     edit: Edit
-    faults: int  # the property then holds up to this many, and so do all that held before
+    faults: int  # the property then holds up to this many, and no other breaks with fewer than before
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Reviewed:
     scenario: Scenario
     against: Scenario | None
     compared: Compared
+    typical: tuple[Trace, ...]  # sampled intents with the commonest bad outcome
     search: Search
     search_against: Search | None
     counterexamples: tuple[Counterexample, ...]
@@ -62,8 +64,9 @@ def review(
         scenario,
         against,
         compared,
+        typical_traces(compared.first),
         found,
-        against and search(against, rules, tuple(PROPERTIES), _BUDGET, progress),
+        search(against, rules, tuple(PROPERTIES), _BUDGET, progress) if against else None,
         _counterexamples(found),
         _mends(found),
         sensitivity(scenario, intents, progress),
@@ -76,39 +79,43 @@ def _counterexamples(found: Search) -> tuple[Counterexample, ...]:
     for name, finding in sorted(found.findings.items(), key=lambda item: len(item[1].faults)):
         if finding.scenario and finding.intent:
             names.setdefault((finding.scenario, finding.intent), []).append(name)
-    return tuple(Counterexample(tuple(each), found.findings[each[0]], trace_of(*run)) for run, each in names.items())
+    return tuple(Counterexample(tuple(each), found.findings[each[0]], trace_of(*key)) for key, each in names.items())
 
 
 def _mends(found: Search) -> dict[str, Mend]:
     """For each broken property, the change that leaves the fewest broken, of those that stop its counterexample."""
 
     @cache
-    def not_shown_to_hold(edit: Edit, faults: int) -> set[str]:
+    def searched(edit: Edit, faults: int) -> Search:
         rules = Rules(faults, found.rules.kinds, found.rules.max_delay)
-        after = search(found.scenario.vary(dict(edit)), rules, tuple(PROPERTIES), _BUDGET // 10, progress=False)
-        return {name for name, finding in after.findings.items() if not finding.holds}
+        return search(found.scenario.vary(dict(edit)), rules, tuple(PROPERTIES), _BUDGET // 10, progress=False)
 
     mends = {}
     for name, finding in found.findings.items():
         if not finding.scenario:
             continue
-        faults = max(len(finding.faults), 1)
-        broken = {other for other, each in found.findings.items() if each.scenario and len(each.faults) <= faults}
-        for edits in (SINGLES, PARTNERS):
-            hopeful = islice((edit for edit in edits if _stops(edit, finding.scenario, name)), _MENDS_TO_SEARCH)
-            left = {edit: not_shown_to_hold(edit, faults) for edit in hopeful}
-            if sound := [edit for edit in left if left[edit] <= broken - {name}]:
-                mends[name] = Mend(min(sound, key=lambda edit: len(left[edit])), faults)
+        faults, harms = max(len(finding.faults), 1), _harms(finding.scenario) - {name}
+        for edits in (singles(found.scenario), PARTNERS):
+            # Trading one harm for another is no mend.
+            hopeful = (edit for edit in edits if (replay := edited(finding.scenario, edit)) and _harms(replay) <= harms)
+            tried = {edit: searched(edit, faults) for edit in islice(hopeful, _MENDS_TO_SEARCH)}
+            sound = [edit for edit, after in tried.items() if after.findings[name].holds and _no_worse(found, after)]
+            if sound:
+                held = {edit: sum(bool(each.holds) for each in tried[edit].findings.values()) for edit in sound}
+                mends[name] = Mend(max(sound, key=held.__getitem__), faults)
                 break
     return mends
 
 
-def _stops(edit: Edit, counterexample: Scenario, name: str) -> bool:
-    design = edited(counterexample, edit)
-    if design is None:
-        return False
-    counts = counts_of(run(design))
-    harms = {broken: counts["outcomes"][outcome.value] for outcome, broken in PROPERTY_AGAINST.items()}
-    return not (harms | {"no_stuck_task": counts["stuck_tasks"], "no_corrupt_artifact": counts["corrupt_artifacts"]})[
-        name
-    ]
+def _no_worse(before: Search, after: Search) -> bool:
+    """Whether all that breaks after a change broke before it too, with no more faults."""
+    pairs = ((before.findings[name], finding) for name, finding in after.findings.items() if not finding.holds)
+    return all(old.holds is False and len(old.faults) <= len(new.faults) for old, new in pairs)
+
+
+def _harms(scenario: Scenario) -> set[str]:
+    """The properties that one run breaks."""
+    counts = counts_of(run(scenario))
+    seen = {name: counts["outcomes"][outcome.value] for outcome, name in PROPERTY_AGAINST.items()}
+    seen |= {"no_stuck_task": counts["stuck_tasks"], "no_corrupt_artifact": counts["corrupt_artifacts"]}
+    return {name for name, count in seen.items() if count}

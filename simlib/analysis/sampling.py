@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from simlib.analysis import counts, metrics
 from simlib.analysis.plan import Method, Plan, plan_for, restart_periods
-from simlib.analysis.traffic import Floats, Timetable, patience, traffic_of
+from simlib.analysis.traffic import Floats, Timetable, Traffic, patience, traffic_of
 from simlib.model.clock import SECOND
 from simlib.model.ledger import Ledger
 from simlib.model.run import run
+from simlib.model.trace import Trace
 from simlib.scenario.schema import Scenario
 
 BAD_OUTCOMES = tuple(outcome for outcome in counts.OUTCOMES if outcome != "exactly_once")
@@ -67,21 +68,39 @@ def sample_all(planned: Sequence[tuple[Scenario, Plan]], mapper: Mapper = map) -
 
 
 def run_job(job: Job) -> Run:
+    design, plan, _ = job
+    ledger, traffic = _simulate(job)
+    if traffic is None:
+        restarts = {"any": ledger.restarts} if ledger.restarts or restart_periods(design) else {}
+        return Run(_columns(ledger, counts.stuck_tasks_of(ledger)), np.full(plan.intents, 1 / plan.intents), restarts)
+    stuck = _long_active_tasks(ledger) if restart_periods(design) else counts.stuck_tasks_of(ledger)
+    columns = {name: values[traffic.counted] for name, values in _columns(ledger, stuck).items()}
+    return Run(columns, traffic.weights, traffic.restarts)
+
+
+def typical_traces(sample: Sample, most: int = 9) -> tuple[Trace, ...]:
+    """Some intents of one run that end in the commonest bad outcome, those that stand for the most traffic first."""
+    shares = sample.column(max(BAD_OUTCOMES, key=sample.mean)) * sample.weights
+    number = int(shares.sum(axis=1).argmax())
+    places = [int(place) for place in np.argsort(-shares[number], kind="stable")[:most] if shares[number, place]]
+    if not places:
+        return ()
+    return tuple(_simulate((sample.scenario, sample.plan, number), places)[0].traces.values())
+
+
+def _simulate(job: Job, record: Sequence[int] = ()) -> tuple[Ledger, Traffic | None]:
+    """`record` are places among the counted intents."""
     design, plan, number = job
     # Run 0 has the file's own seed. The others are far from it, so that seeds 1 and 2 share no runs.
     seed = (design.seed + number * 0x9E3779B97F4A7C15) % 2**63
     if plan.method in (Method.INDEPENDENT, Method.EPISODE):
         spacing = {"workload.interval": 1} if plan.method is Method.INDEPENDENT else {}
-        ledger = run(design.vary({"seed": seed, "workload.intents": plan.intents, **spacing}))
-        restarts = {"any": ledger.restarts} if ledger.restarts or restart_periods(design) else {}
-        return Run(_columns(ledger, counts.stuck_tasks_of(ledger)), np.full(plan.intents, 1 / plan.intents), restarts)
-
+        scenario = design.vary({"seed": seed, "workload.intents": plan.intents, **spacing})
+        return run(scenario, {place + 1 for place in record}), None
     traffic = traffic_of(design.vary(seed=seed), plan)
     scenario = design.vary(seed=seed, workload={"intents": len(traffic.starts), "arrivals": "poisson", "interval": 0})
-    ledger = run(scenario, chance=Timetable(scenario, traffic.starts))
-    stuck = _long_active_tasks(ledger) if restart_periods(design) else counts.stuck_tasks_of(ledger)
-    columns = {name: values[traffic.counted] for name, values in _columns(ledger, stuck).items()}
-    return Run(columns, traffic.weights, traffic.restarts)
+    numbers = {traffic.counted.start + place + 1 for place in record}
+    return run(scenario, numbers, Timetable(scenario, traffic.starts)), traffic
 
 
 def _columns(ledger: Ledger, stuck: counts.Ints) -> dict[str, NDArray[Any]]:

@@ -42,8 +42,6 @@ class Advice:
             "changes": [
                 {
                     "set": keys,
-                    "mended": change.mended,
-                    "broken": change.broken,
                     "price": prices(advised, change),
                     **design_dict(change.measured, advised.before),
                 }

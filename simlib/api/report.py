@@ -125,7 +125,9 @@ class Report:
         return report_blocks(self._reviewed, f"{self._command} -o review{suffix}", self._file_names)
 
     def __repr__(self) -> str:
-        return document.as_text([document.Heading(title_of(self._reviewed)), *verdict_blocks(self._reviewed)])
+        return document.as_text(
+            [document.Heading(title_of(self._reviewed)), *verdict_blocks(self._reviewed, brief=True)]
+        )
 
     def _repr_html_(self) -> str:
         return document.as_html(self._blocks(".html"), *SHEETS)

@@ -25,18 +25,12 @@ def advice_blocks(advised: Advised) -> list[Block]:
         rows: list[list[Inline]] = [["as it is", amount_cell(before, "bad"), "", ""]]
         for change in advised.changes:
             bad = change_cell(change_of(before, change.measured, "bad"), "bad")
-            rows.append(
-                [
-                    what,
-                    amount_cell(change.measured, "bad"),
-                    bad,
-                    joined(prices(advised, change), (";", BREAK)) or "none seen",
-                ]
-            )
+            price = joined(prices(advised, change), (";", BREAK)) or "none seen"
+            rows.append([settings(change.keys, stacked=True), amount_cell(change.measured, "bad"), bad, price])
         note = (
             f"Bad outcomes are all but exactly once, {unit_phrase((before,))}, with 95% intervals. {advised.tried} "
-            f"changes of one or two design keys were screened, and the best were run on other luck. Mended and broke "
-            f"count simulated intents, of {before.intents:,}, that fared better and worse."
+            "changes of one or two design keys were screened, and the best were then run on other luck, "
+            f"{before.intents:,} intents each. The price is whatever clearly got worse."
         )
         blocks += [Table(["change", f"bad, {before.unit}", "difference", "price"], rows, range(1, 3))]
         blocks += [Paragraph(note, "note")]

@@ -1,9 +1,13 @@
 """Sampled figures in words, with no more digits than they deserve."""
 
 import math
+from typing import Any
 
 from simlib.analysis.bounds import COSTS, Figure
 from simlib.analysis.comparison import Measured
+from simlib.scenario.fields import Spread
+from simlib.scenario.keys import KEYS
+from simlib.scenario.units import format_duration
 from simlib.views.document import Inline, Span, aside
 from simlib.views.theme import OUTCOMES
 
@@ -84,6 +88,16 @@ def change_cell(change: Figure | None, name: str) -> Inline:
     is_good = (change.value > 0) == (name == "exactly_once")
     shown = Span(value, "good" if is_good else "bad") if change.excludes_zero else value
     return (shown, aside(interval)) if interval else shown
+
+
+def value_text(name: str, value: Any) -> str:
+    """A key's value for a reader, who would sooner see 0.1% than 0.001."""
+    kind = KEYS[name].kind.name
+    if isinstance(value, Spread):
+        return f"p50 {format_duration(value.p50)}, p99 {format_duration(value.p99)}"
+    if kind == "rate" and value >= 1e-5:
+        return f"{value * 100:.6g}%"
+    return f"{value:,}" if kind == "count" and value else KEYS[name].text(value)
 
 
 def label_cell(name: str) -> Inline:

@@ -60,7 +60,9 @@ def why_unknown(designs: tuple[Measured, ...]) -> list[str]:
 def _notes(designs: tuple[Measured, ...]) -> list[str]:
     methods = {design.method for design in designs}
     notes = [
-        'In brackets are 95% intervals. "Fewer than" means that none was seen.' if designs[0].runs > 1 else "",
+        'In brackets are 95% intervals. "Fewer than" means that none was seen; more intents lower that bound.'
+        if designs[0].runs > 1
+        else "",
         f"Each design: {methods.pop()}"
         if len(methods) == 1
         else " ".join(f'"{design.label}": {design.method}' for design in designs),

@@ -12,6 +12,8 @@ from simlib.views.svg import Child, tag
 from simlib.views.theme import OUTCOMES, chip, css
 
 _TEXT_WIDTH = 110
+# An underscore inside a word means nothing. The last two would make a link of a bare address.
+_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&~#$!@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 _ON_NEW_LINE = ("aside", "break")
 
 
@@ -189,8 +191,7 @@ def _markdown(words: Inline, in_table: bool = False) -> str:
             text = span.text.replace("|", r"\|") if in_table else span.text
             written.append(f"{ticks}{pad}{text}{pad}{ticks}")
             continue
-        # The last two would make a link of a bare address.
-        text = re.sub(r"[\\`*_\[\]<>|&~#$!@]|:(?=\S)|(?<=www)\.", r"\\\g<0>", _plain(span, ""), flags=re.IGNORECASE)
+        text = _MARKDOWN_SIGNS.sub(r"\\\g<0>", _plain(span, ""))
         if span.style in ("strong", "bad") and text.strip():
             text = f"**{text.strip()}**"
         written.append(" " * (span.style in _ON_NEW_LINE) + text)

@@ -9,10 +9,9 @@ from simlib.scenario.schema import Scenario, strategy_of
 from simlib.scenario.strategies import no_key
 from simlib.views import verdict
 from simlib.views.advice import advice_blocks, settings
-from simlib.views.amounts import LABELS, change_cell
+from simlib.views.amounts import LABELS, change_cell, number, value_text
 from simlib.views.comparison import comparison_blocks
 from simlib.views.document import (
-    BREAK,
     Block,
     Diagram,
     Heading,
@@ -80,10 +79,9 @@ def _inputs(reviewed: Reviewed) -> list[Block]:
     shown -= {"name", "seed"}
     labels = [each.label for each in reviewed.compared.designs[:2]] if reviewed.against else ["value"]
 
-    def cell(name: str, design: Scenario) -> Inline:
-        key = KEYS[name]
-        value = key.get(design)
-        return key.text(value) + " (default)" * (value == key.default)
+    def cell(name: str, design: Scenario) -> str:
+        value = KEYS[name].get(design)
+        return value_text(name, value) + (" (default)" if value == KEYS[name].default else "")
 
     blocks: list[Block] = []
     for role, heading in (("design", "The design: what you choose"), ("world", "The world: what you measure or guess")):
@@ -107,7 +105,9 @@ def _counterexamples(reviewed: Reviewed) -> list[Block]:
         first, finding = example.properties[0], example.finding
         blocks += [
             Heading(f"{' and '.join(example.properties)}: {verdict.verdict(reviewed.search, first)}", 3),
-            Paragraph(("The run: ", joined(verdict.how_it_breaks(finding) or ["no fault"], "; "), ".")),
+            Paragraph(
+                ("It takes: ", joined(list(map(code, verdict.how_it_breaks(finding))) or ["no fault"], "; "), ".")
+            ),
             Diagram(
                 sequence.diagram(example.trace, width=760),
                 mermaid.mermaid(example.trace),
@@ -124,17 +124,27 @@ def _mend(reviewed: Reviewed, name: str) -> Inline:
     if mend is None:
         return "None of the changes tried makes ", code(name), " hold against as many faults without breaking another."
     faults = f"{mend.faults} fault{'s' * (mend.faults > 1)}"
-    return "With ", settings(dict(mend.edit)), ", ", code(name), f" holds up to {faults}, and nothing new breaks."
+    return (
+        "With ",
+        settings(dict(mend.edit)),
+        ", ",
+        code(name),
+        f" holds up to {faults}, and no other property breaks sooner.",
+    )
 
 
 def _sensitivity(found: Sensitivity) -> list[Block]:
     def cells(key: str, trial: Trial) -> list[Inline]:
-        mostly = aside(f"mostly {LABELS[trial.mostly]}") if trial.mostly else ""
-        return [KEYS[key].text(trial.value), (change_cell(trial.change, "bad"), mostly)]
+        change, shown = trial.change, change_cell(trial.change, "bad")
+        if trial.mostly:
+            shown = shown, aside(f"mostly {LABELS[trial.mostly]}")
+        elif change and change.high > change.low:
+            shown = "no clear change", aside(f"(within ±{number(max(change.high, -change.low), outwards=1)})")
+        return [value_text(key, trial.value), shown]
 
     rows = [
         [
-            (code(guess.key), BREAK, KEYS[guess.key].text(guess.value)),
+            (code(guess.key), aside(f"({value_text(guess.key, guess.value)})")),
             *cells(guess.key, guess.lower),
             *cells(guess.key, guess.higher),
         ]

@@ -1,24 +1,27 @@
 """The part of a review that everyone reads: how often it goes wrong, what breaks it, and what mends it."""
 
+from collections import Counter
+
 from simlib.analysis.comparison import Measured
 from simlib.analysis.review import Reviewed
 from simlib.analysis.sampling import BAD_OUTCOMES
 from simlib.analysis.search.walk import Search
 from simlib.analysis.search.watch import PROPERTIES
-from simlib.scenario.keys import KEYS
 from simlib.scenario.units import format_duration
 from simlib.views import verdict
 from simlib.views.advice import nothing_found, prices, settings
-from simlib.views.amounts import LABELS, amount_phrase, is_unseen, number, spelt
+from simlib.views.amounts import LABELS, amount_phrase, is_unseen, number, spelt, value_text
 from simlib.views.comparison import change_of, why_unknown
 from simlib.views.document import Block, Inline, Items, Paragraph, Span, Table, aside, code, strong
+from simlib.views.story import narration
 
 
-def verdict_blocks(reviewed: Reviewed) -> list[Block]:
+def verdict_blocks(reviewed: Reviewed, brief: bool = False) -> list[Block]:
     designs = reviewed.compared.designs
     shown = designs[: 2 if reviewed.against else 1]
     points = [
         _rates(designs[0]),
+        _commonest(reviewed),
         _duplicates(designs[0]),
         _against(*shown) if reviewed.against else "",
         _breaks(reviewed.search),
@@ -29,7 +32,7 @@ def verdict_blocks(reviewed: Reviewed) -> list[Block]:
     return [
         *(Paragraph(warning, "warning") for warning in (*why_unknown(shown), *reviewed.compared.warnings)),
         Items([point for point in points if point]),
-        _properties(reviewed),
+        _properties(reviewed, brief),
     ]
 
 
@@ -52,6 +55,12 @@ def _rates(design: Measured) -> Inline:
     stuck = f" Stuck tasks: {amount_phrase(design, 'stuck_tasks')}." if design.figures["stuck_tasks"].seen else ""
     interval = f" (95% interval: {interval[1:]}" if interval else ""
     return strong(f"{'About ' * bool(interval)}{value} {whole} end badly"), f"{interval}: {', '.join(parts)}.{stuck}"
+
+
+def _commonest(reviewed: Reviewed) -> Inline:
+    for story, _ in Counter(map(narration.summary, reviewed.typical)).most_common(1):
+        return strong("A typical bad run:"), f" {story}"
+    return ""
 
 
 def _duplicates(design: Measured) -> Inline:
@@ -116,12 +125,12 @@ def _weakest_guess(reviewed: Reviewed) -> Inline:
         if clear:
             change, value = max(clear, key=lambda pair: abs(pair[0].value))
             by = f"{spelt(change, signed=True)[0]} {found.unit}"
-            at = f". At {KEYS[guess.key].text(value)}, bad outcomes change by {by}."
+            at = f". At {value_text(guess.key, value)}, bad outcomes change by {by}."
             return strong("The input to get right:"), " ", code(guess.key), at
     return ""
 
 
-def _properties(reviewed: Reviewed) -> Table:
+def _properties(reviewed: Reviewed, brief: bool) -> Table:
     def judged(search: Search, name: str) -> Inline:
         finding = search.findings[name]
         words = Span(verdict.verdict(search, name), "bad" if finding.holds is False else "")
@@ -135,7 +144,7 @@ def _properties(reviewed: Reviewed) -> Table:
     other = reviewed.search_against
     rows = [
         [
-            (code(name), aside(f"({meaning})")),
+            (code(name), "" if brief else aside(f"({meaning})")),
             judged(reviewed.search, name),
             mended(name),
             *([judged(other, name)] if other else []),
