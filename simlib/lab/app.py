@@ -123,7 +123,7 @@ class Lab:
             self._metrics.markup = str(panels.metrics(self._frame))
         else:
             self._curves.markup = self._curves.markup or str(tag("p", "Running each point…", class_="a2a-note"))
-            for step in trace_curves(scenario):
+            for step in trace_curves(self._frame.sample):
                 if isinstance(step, float):
                     yield f"curves {step:.0%}"
                 else:

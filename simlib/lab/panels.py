@@ -13,12 +13,13 @@ from simlib.views.svg import picture, shorten, tag
 
 def outcomes(frame: Frame) -> Markup:
     shown, asked = frame.sample.workload.intents, frame.asked.workload.intents
+    size = f"{shown:,} intent{'s' * (shown != 1)}"
     if frame.is_draft:
-        caption = [f"Draft: {shown:,} intents", f"of {asked:,}; the rest", "when you pause"]
+        caption = [f"Draft: {size}", f"of {asked:,}; more", "when you pause"]
     elif shown < asked:
-        caption = [f"{shown:,} intents", f"of {asked:,}:", "the lab's limit"]
+        caption = [size, f"of {asked:,}:", "the lab's limit"]
     else:
-        caption = [f"{shown:,} intent{'s' * (shown != 1)}", "for each strategy,", "on the same luck"]
+        caption = [size, "for each strategy,", "on the same luck"]
     return bars.outcome_bars({name: result.outcomes for name, result in frame.results.items()}, frame.chosen, caption)
 
 

@@ -5,8 +5,9 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from simlib.analysis.samples import first_intents, rivals, row_name
+from simlib.analysis.samples import first_intents, intents_within, rivals, row_name
 from simlib.api.simulate import Result
+from simlib.errors import LabError
 from simlib.model.run import run
 from simlib.scenario.schema import Scenario
 
@@ -14,6 +15,8 @@ MOST_INTENTS = 10_000
 # Draft sizes, each with the seconds that it may take. The smallest is so rough that it is kept for slow scenarios.
 _DRAFTS = {200: 0.04, 100: 0.15, 50: math.inf}
 _KEPT = 20
+# The kernel answers nothing during a run, so a scenario that polls without end gets fewer intents.
+_MOST_STEPS, _MOST_DRAFT_STEPS, _FEWEST_INTENTS = 200_000, 10_000, 10
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,15 @@ class Frame:
 
     @property
     def is_draft(self) -> bool:
-        return self.sample.workload.intents < min(self.asked.workload.intents, MOST_INTENTS)
+        return self.sample.workload.intents < whole_size(self.asked)
+
+
+def whole_size(scenario: Scenario) -> int:
+    """How many of its intents the lab runs."""
+    intents, affordable = scenario.workload.intents, intents_within(scenario, _MOST_STEPS)
+    if affordable < min(intents, _FEWEST_INTENTS):
+        raise LabError("too slow for the lab: each intent would take thousands of polls or events; use simulate()")
+    return min(intents, affordable, MOST_INTENTS)
 
 
 class Runs:
@@ -44,17 +55,19 @@ class Runs:
 
     def quickly(self, scenario: Scenario) -> Frame:
         """A draft, unless the whole of it is at hand."""
-        at_hand = all(variant in self._kept for variant in rivals(first_intents(scenario, MOST_INTENTS)).values())
-        return self._frame(scenario, MOST_INTENTS if at_hand else self._draft_size)
+        whole = whole_size(scenario)
+        if all(variant in self._kept for variant in rivals(first_intents(scenario, whole)).values()):
+            return self._frame(scenario, whole)
+        return self._frame(scenario, min(whole, self._draft_size, intents_within(scenario, _MOST_DRAFT_STEPS) or 1))
 
     def wholly(self, scenario: Scenario) -> Frame:
         for _ in self.prepare(scenario):
             pass
-        return self._frame(scenario, MOST_INTENTS)
+        return self._frame(scenario, whole_size(scenario))
 
     def prepare(self, scenario: Scenario) -> Iterator[None]:
         """Do the runs that `wholly` needs, pausing after each."""
-        variants = rivals(first_intents(scenario, MOST_INTENTS)).values()
+        variants = rivals(first_intents(scenario, whole_size(scenario))).values()
         for variant in variants:
             if variant not in self._kept:
                 started = time.process_time()

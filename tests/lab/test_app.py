@@ -101,6 +101,7 @@ def test_every_key_has_a_control_that_takes_back_what_it_shows():
         ("client.timeout", "<b>soon", "&lt;b&gt;soon"),
         ("server.work", "{ p50 = ", "not valid TOML"),
         ("workload.intents", "1e9", "from 1 to 1,000,000"),
+        ("client.poll", "0.05ms", "too slow for the lab"),
     ],
 )
 def test_a_bad_value_shows_beside_its_control_and_the_picture_stays(name, typed, complaint):
@@ -151,6 +152,11 @@ def test_a_large_workload_is_cut_and_says_so(monkeypatch):
     assert sum(bars(lab)["none"].values()) == 250
     assert "of 300:" in lab._bars.markup
     assert lab.scenario.workload.intents == 300
+
+
+def test_a_scenario_that_polls_without_end_gets_fewer_intents():
+    assert runs.whole_size(SMALL) == 300
+    assert 50 < runs.whole_size(SMALL.vary({"client.stall_cap": "24h"})) < 100
 
 
 def test_a_fault_that_never_fires_is_a_warning():
