@@ -13,7 +13,7 @@ from simlib.model.trace import Admission, Trace
 from simlib.scenario.keys import KEYS, differences
 from simlib.scenario.schema import Scenario, as_scenario
 from simlib.scenario.strategies import STRATEGIES, Strategy
-from simlib.scenario.units import bare, parse_count
+from simlib.scenario.units import bare, parse_count, suggestion
 
 # Where intents share their fate, each setting means running all the earlier ones too.
 MOST_INTENTS_RERUN = 200_000
@@ -74,7 +74,12 @@ def second_design(scenario: Scenario, against: Against) -> dict[str, Any]:
         against = {"strategy": against}
     if isinstance(against, Mapping):
         return differences(scenario, scenario.vary(against))
-    other = as_scenario(against)
+    try:
+        other = as_scenario(against)
+    except ScenarioError as error:
+        if isinstance(against, str) and not Path(against).suffix and (hint := suggestion(against, STRATEGIES)):
+            raise ScenarioError(f"no such strategy, file or preset{hint}", source=against) from error
+        raise
     shared = ("seed",) if other.faults else ("seed", "faults")
     return {key: value for key, value in differences(scenario, other).items() if key not in shared}
 

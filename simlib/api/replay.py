@@ -12,6 +12,7 @@ from simlib.scenario.schema import Scenario, as_scenario
 from simlib.views.story import page
 from simlib.views.story.sequence import diagram_file
 from simlib.views.story.timeline import timeline_of
+from simlib.views.story.wording import printable
 
 
 def replay(scenario: Scenario | str | Path, intent: int = 1, against: Against | None = None) -> "Replay":
@@ -50,7 +51,7 @@ class Replay:
 
     def __repr__(self) -> str:
         lines = [f"{side.title}: {side.trace.outcome}. {side.summary}" for side in self._timeline.sides]
-        return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+        return printable(lines)
 
     def _repr_html_(self) -> str:
         return str(page.fragment(self._timeline, self._what_if))

@@ -12,8 +12,11 @@ from simlib.scenario.schema import Scenario
 from simlib.scenario.units import parse_choice
 from simlib.views.story import narration
 from simlib.views.story.mermaid import mermaid
-from simlib.views.story.sequence import diagram_file
+from simlib.views.story.sequence import SHEET, diagram, diagram_file
 from simlib.views.story.steps import all_steps
+from simlib.views.story.wording import printable
+from simlib.views.svg import tag
+from simlib.views.theme import css
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,7 +56,11 @@ class IntentTrace:
 
     def __repr__(self) -> str:
         lines = [f"Intent {self.intent}: {self.outcome}", self.summary, "", *narration.sentences(self._trace)]
-        return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+        return printable(lines)
+
+    def _repr_html_(self) -> str:
+        """Unlike the SVG file, this follows the notebook's theme."""
+        return tag("div", tag("style", css(SHEET)), diagram(self._trace), class_="tex2jax_ignore mathjax_ignore")
 
     def _repr_svg_(self) -> str:
         return self.to_svg()

@@ -94,7 +94,7 @@ class Viewer(anywidget.AnyWidget):
         intents, second = self._intents, self._second
         place = intents.index(self.intent) if self.intent in intents else None
         among = "" if place is None or len(intents) == 1 else f"{place + 1:,} of {len(intents):,}"
-        caption = " ".join(filter(None, (among, self._caption)))
+        caption = f"{among} {self._caption or f'under {self.scenario.strategy}'}".strip()
         choices = {"": "no second design"} | {name: f"beside {name}" for name in STRATEGIES}
         chosen = "" if second is None else str(second["strategy"]) if [*second] == ["strategy"] else "other"
         choices.setdefault(chosen, "beside another design")
@@ -109,7 +109,8 @@ class Viewer(anywidget.AnyWidget):
         ]
 
     def _receive(self, _: Any, message: dict[str, Any], __: Any) -> None:
-        if message["turn"] != self._turn:  # a click on a drawing that has been replaced since
+        # A click on a drawing that has been replaced since might mean another step now.
+        if message["turn"] != self._turn and message["act"] != "move":
             return
         try:
             self._act(message)
@@ -121,7 +122,7 @@ class Viewer(anywidget.AnyWidget):
         match message["act"]:
             case "move":
                 place = intents.index(intent) + int(message["by"]) if intent in intents else 0
-                self._draw(scenario, intents[place], self._second)
+                self._draw(scenario, intents[max(0, min(place, len(intents) - 1))], self._second)
             case "break":
                 fault = {"intent": intent, **message["fault"]}
                 self._edit(lambda faults: [*faults, fault])

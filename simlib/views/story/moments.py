@@ -58,11 +58,11 @@ class Moment:
             "holds": ("The server holds", self._holds()),
             "happened": ("Really happened", self._happened()),
         }
-        return tag(
-            "dl",
-            (tag("div", tag("dt", title), tag("dd", body), data_box=name) for name, (title, body) in boxes.items()),
-            class_="a2a-truths",
+        parts = (
+            tag("div", tag("div", title, class_="a2a-muted a2a-whose"), body, data_box=name)
+            for name, (title, body) in boxes.items()
         )
+        return tag("div", parts, class_="a2a-truths")
 
     def _apply(self, record: Record) -> None:
         match record:

@@ -90,8 +90,8 @@ class _Reader:
             return self._why_resent(0)
         if self._notes(Happening.CUT):
             return "the stream was cut, and the client recovered its task"
-        if self._notes(Happening.EXECUTION)[1:] and self._notes(Happening.KILLED):
-            return "a restart stopped the work before its effect, and the server ran it again"
+        if any(self._is_resumption(place) for place, _ in self._notes(Happening.EXECUTION)[1:]):
+            return "a restart stopped the work, and the server ran it again"
         if lost := self._find(Sent, lambda message: message.fate in (*LOSSES, Fate.DOWN)):
             return f"{count(len(lost), 'message')} went missing, which did no harm"
         return "one request made one task, which completed"
@@ -153,11 +153,18 @@ class _Reader:
         *earlier, (_, effect) = self._find(Effect, end=place + 1)
         if any(other.task == effect.task for _, other in earlier):
             start = [at for at, note in self._notes(Happening.EXECUTION, end=place) if note.task == effect.task][-1]
-            if any(note.task == effect.task for _, note in self._notes(Happening.KILLED, end=start)):
+            if self._is_resumption(start):
                 return f"the server went down after the effect, and ran {effect.task} again from the start", start
             return f"a repeated answer to INPUT_REQUIRED started a second execution of {effect.task}", start
         first, second = [at for at, made in self._made if made.task in (earlier[0][1].task, effect.task)]
         return f"{self._why_again(first, second)}, and the server{self._why_missed(first, second)}", second
+
+    def _is_resumption(self, execution: int) -> bool:
+        """Whether an execution takes over from one that a crash stopped, and so is no repeated answer's doing."""
+        task = self._notes(Happening.EXECUTION, execution)[0][1].task
+        kinds = (Happening.EXECUTION, Happening.KILLED)
+        earlier = self._find(Note, lambda note: note.task == task and note.kind in kinds, end=execution)
+        return bool(earlier) and earlier[-1][1].kind is Happening.KILLED
 
     def _why_again(self, first: int, second: int) -> str:
         """Why the server got two messages, given their admissions. The one sent later is the repeat."""

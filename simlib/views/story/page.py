@@ -5,7 +5,7 @@ from markupsafe import Markup
 from simlib.analysis.what_if import WhatIf
 from simlib.views.story import player
 from simlib.views.story.timeline import Timeline
-from simlib.views.svg import tag
+from simlib.views.svg import Child, tag
 
 # Each replay brings this script, and it starts whichever players on the page are still idle.
 _START = 'document.querySelectorAll(".a2a-replay > .a2a-player:not([data-at])").forEach((root) => play(root, {}));'
@@ -17,8 +17,8 @@ def title_of(timeline: Timeline) -> str:
     return f"Intent {trace.intent}{name}, under {' and under '.join(side.title for side in timeline.sides)}"
 
 
-def fragment(timeline: Timeline, found: WhatIf) -> Markup:
-    heading = tag("b", title_of(timeline), class_="a2a-caption")
+def fragment(timeline: Timeline, found: WhatIf, extra: Child = None) -> Markup:
+    heading = [tag("b", title_of(timeline), class_="a2a-caption", title=title_of(timeline)), extra]
     body = player.player(timeline, heading=heading, faults=player.fault_list(timeline), what_if=player.findings(found))
     script = tag("script", Markup(f"(() => {{\n{player.script()}\n{_START}\n}})();"))
     return tag("div", tag("style", player.styles()), body, script, class_="a2a-replay")
@@ -27,7 +27,7 @@ def fragment(timeline: Timeline, found: WhatIf) -> Markup:
 def page(timeline: Timeline, found: WhatIf) -> str:
     head = Markup('<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">')
     icon = Markup('<link rel="icon" href="data:,">')  # or the browser asks the server for one
-    body = tag("body", fragment(timeline, found), class_="a2a a2a-page")
+    body = tag("body", fragment(timeline, found, player.button("Light or dark", "theme")), class_="a2a a2a-page")
     return (
         f"<!DOCTYPE html>\n{tag('html', tag('head', head, icon, tag('title', title_of(timeline))), body, lang='en')}\n"
     )

@@ -134,7 +134,11 @@ function play(root, memory) {
     forward: () => jump(row + 1),
     end: () => jump(last),
     save: () => all("svg.a2a").filter((svg) => svg.getBoundingClientRect().width).forEach(savePicture),
-    open: ({ part }) => open(part === memory.part ? "" : part),
+    open: ({ part }) => {
+      open(part === memory.part ? "" : part);
+      one(`.a2a-part[data-part="${memory.part}"]`)?.scrollIntoView({ block: "nearest" });
+    },
+    theme: () => (document.body.dataset.theme = getComputedStyle(root).colorScheme === "dark" ? "light" : "dark"),
   };
   const keys = {
     Home: acts.start, ArrowLeft: acts.back, " ": acts.play, ArrowRight: acts.forward, End: acts.end,

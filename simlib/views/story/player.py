@@ -18,7 +18,7 @@ from simlib.views.story.wording import fault_words, seconds
 from simlib.views.svg import Child, tag
 from simlib.views.theme import OUTCOMES, chip, css, legend
 
-_WIDTHS = {1: 440, 2: 680}
+_WIDTHS = {1: 440, 2: 656}
 _SPEEDS = ("0.25", "0.5", "1", "2", "4")
 _MOVES = {
     "start": ("Go to the start", "Home", "M2 1h2v10H2zM11 1v10L4 6z"),
@@ -147,7 +147,7 @@ def _moments(side: Side, place: int, rows: list[Row]) -> tuple[Child, list[list[
     for row in rows:
         step = row.steps[place]
         moment.take(step)
-        sayings.append(step.words.sentence if step else f"{row.wait_words}." if row.wait else "")
+        sayings.append(step.words.sentence if step else f"{row.wait_words}." if row.wait else "No step on this side.")
         panels.append(moment.panel())
         lights.append(moment.lit())
     return [tag("div", _by_row(sayings), class_="a2a-saying", aria_live="polite"), list(_by_row(panels))], lights

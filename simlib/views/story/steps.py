@@ -95,6 +95,7 @@ class _Builder:
                     self._waiting.append(place)
             elif _is(record, Happening.WAIT) and follows_on and follows_on.kind == "note":
                 follows_on.add(f", {words.label}", words.sentence)
+                follows_on.places.append(place)
             else:
                 self._begin(place, record, words)
         for steps in self._on_the_way.values():
@@ -107,9 +108,9 @@ class _Builder:
         step = Step("note", record.time, record.time, _actor(record), words, record)
         if isinstance(record, Sent):
             step.kind = "message"
-            if record.step != "ping" and not record.is_copy:
-                step.handles.append((record.step, record.nth))
             if record.arrives is not None:
+                if record.step != "ping" and not record.is_copy:
+                    step.handles.append((record.step, record.nth))
                 self._on_the_way[record.arrives_before].append(step)
                 if self._is_overtaken(place, record):
                     step.kind, step.words = "departure", wording.departure(record)

@@ -58,7 +58,8 @@ def _titles(traces: Sequence[Trace]) -> list[str]:
     names = [name for name in differences(scenarios[0], scenarios[-1]) if name != "name"] or ["strategy"]
     if len(names) > 3 and len({scenario.name for scenario in scenarios} - {""}) == len(scenarios):
         return [scenario.name for scenario in scenarios]
-    return [", ".join(setting(name, KEYS[name].get(scenario)) for name in names) for scenario in scenarios]
+    shown, more = (names[:2], f" and {len(names) - 2} more") if len(names) > 3 else (names, "")
+    return [", ".join(setting(name, KEYS[name].get(scenario)) for name in shown) + more for scenario in scenarios]
 
 
 def setting(key: str, value: Any, named: bool = False) -> str:

@@ -80,6 +80,11 @@ def capital(words: str) -> str:
     return words[:1].upper() + words[1:]
 
 
+def printable(lines: list[str]) -> str:
+    """Lines for a terminal, which would obey control characters in a name or a key."""
+    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+
+
 def who(actor: str) -> str:
     return actor if actor.startswith("replica") else f"the {actor}"
 

@@ -1,0 +1,134 @@
+"""The viewer in the real JupyterLab."""
+
+import pytest
+from playwright.sync_api import expect
+
+from simlib import LabError, Scenario, Viewer
+from tests.browser import text_faults
+from tests.stories import LOST_REPLY
+
+IMPORTS = "from simlib import Lab, Scenario, Viewer, replay, simulate\n"
+
+
+def strike(viewer, step, fault):
+    viewer.get_by_role("button", name=f"Break: {step}", exact=True).first.click()
+    viewer.get_by_role("button", name=fault, exact=True).click()
+
+
+def happened(viewer):
+    return viewer.locator("[data-box=happened]:visible")
+
+
+def test_in_the_lab_a_dropped_reply_duplicates_until_the_strategy_changes(notebook):
+    page = notebook.run(IMPORTS + "lab = Lab(Scenario(workload={'intents': 20}))\nlab")
+    page.get_by_role("tab", name="One intent").click()
+    viewer = page.locator(".a2a-viewer")
+    strike(viewer, "COMPLETED", "Drop")
+    expect(viewer.locator(".a2a-is-effect")).to_have_count(2)
+    expect(happened(viewer)).to_contain_text("2 effects")
+    assert notebook.python("print(*lab.scenario.faults)") == "drop at send.reply #1 of intent 1"
+
+    page.get_by_label("Strategy", exact=True).select_option(label="message-id")
+    expect(viewer.locator(".a2a-is-effect")).to_have_count(1)
+    expect(viewer.locator(".a2a-gist")).to_contain_text("the server knew the key")
+
+
+def test_every_kind_of_fault_with_undo(notebook):
+    page = notebook.run(
+        IMPORTS + "edits = []\nv = Viewer(Scenario())\nv.on_edit(edits.append)\nv", "Viewer(Scenario())"
+    )
+    viewer, other = page.locator(".a2a-viewer").first, page.locator(".a2a-viewer").nth(1)
+    for step, fault, listed, told in [
+        ("SendMessage m1", "Duplicate", "duplicate send.request #1", "The network delivered the request twice"),
+        ("SendMessage m1", "Delay", "delay send.request #1 by 6s", "still on its way at the timeout"),
+        ("effect", "Crash after the effect", "crash at after_effect #1", "The server went down during the call"),
+        ("new task 1", "Hang once the task is stored", "hang at accepted #1", "The work hung"),
+    ]:
+        strike(viewer, step, fault)
+        expect(viewer.locator(".a2a-gist")).to_contain_text(told)
+        expect(other.locator(".a2a-gist")).to_contain_text("One request made one task")
+        viewer.get_by_label(f"Undo {listed}").click()
+        expect(viewer.locator(".a2a-gist")).to_contain_text("One request made one task")
+    assert notebook.python("print([len(edit.faults) for edit in edits])") == str([1, 0] * 4)
+
+    # By keyboard, and with a slip first.
+    viewer.get_by_role("button", name="Break: COMPLETED").press("Enter")
+    viewer.get_by_label("Delay by").fill("soon")
+    page.keyboard.press("Enter")
+    expect(viewer.get_by_role("dialog")).to_contain_text('"soon" is not a duration')
+    viewer.get_by_label("Delay by").fill("2 Minutes")
+    page.keyboard.press("Enter")
+    expect(viewer.get_by_label("Scripted faults")).to_contain_text("delay send.reply #1 by 2min")
+
+
+def test_time_narration_and_side_by_side(notebook):
+    page = notebook.run(IMPORTS + f"Viewer(Scenario(faults=[{LOST_REPLY}]))")
+    viewer = page.locator(".a2a-viewer")
+    viewer.get_by_text("Step by step").click()
+    viewer.get_by_role("listitem").filter(has_text="This is where it goes wrong").click()
+    expect(viewer.locator("[data-box=holds]:visible")).to_contain_text("task 2: SUBMITTED")
+
+    viewer.get_by_text("What would change it").click()
+    expect(viewer.locator(".a2a-findings")).to_contain_text("This intent was run again")
+    viewer.locator("[data-gives=exactly_once]").get_by_text("server.effect_key = true").click()
+    expect(viewer.locator(".a2a-gist")).to_contain_text(["duplicated", "the business key held the repeat back"])
+    viewer.get_by_label("Second design").select_option("message-id")
+    difference = viewer.locator(".a2a-row:has(.a2a-differs) .a2a-step")
+    expect(difference).to_contain_text(["duplicate task 2", "key hit: task 1"])
+    for name in ("dark", "light"):
+        notebook.theme(name)
+        assert text_faults(viewer) == []
+
+    with page.expect_download() as saving:
+        viewer.get_by_text("Save SVG").click()
+    assert "key hit: task 1" in saving.value.path().read_text("utf-8")
+
+    # With the kernel gone, time still moves, and JupyterLab leaves the keys alone.
+    page.evaluate("() => window.jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+    viewer.get_by_label("Go to the start").click()
+    expect(happened(viewer)).to_contain_text(["no effect", "no effect"])
+    for _ in range(3):
+        page.keyboard.press("ArrowRight")
+    expect(happened(viewer)).to_contain_text(["1 effect", "1 effect"])
+    viewer.get_by_label("Speed").select_option("4")
+    viewer.get_by_label("Play", exact=True).click()
+    expect(happened(viewer)).to_contain_text(["duplicated", "exactly once"])
+
+
+def test_previous_and_next_unfolding_and_what_shows_without_a_widget(notebook):
+    page = notebook.run(
+        IMPORTS + "slow = Scenario(client={'mode': 'polling'}, server={'work': 20})\n"
+        "v = Viewer(slow)\nv.show(slow, [3, 8], '<b>slow</b> ones')\nv",
+        "replay(slow)",
+        "from IPython.display import Markdown\n"
+        "Markdown(f'```mermaid\\n{simulate(\"workshop\").trace(27).to_mermaid()}\\n```')",
+    )
+    viewer = page.locator(".a2a-viewer")
+    expect(viewer.get_by_label("Previous intent")).to_be_disabled()
+    viewer.get_by_label("Next intent").click()
+    expect(viewer.locator(".a2a-top")).to_contain_text("2 of 2 <b>slow</b> ones")
+    expect(viewer.get_by_label("Next intent")).to_be_disabled()
+    assert notebook.python("print(v.intent)") == "8"
+
+    viewer.get_by_role("button", name="Unfold").first.click()
+    expect(viewer.get_by_role("button", name="Break: GetTask")).to_have_count(19)
+
+    replayed = page.locator(".a2a-replay")
+    replayed.get_by_label("Go to the start").click()
+    expect(happened(replayed)).to_contain_text("no effect")
+    expect(page.locator(".jp-RenderedMermaid img")).to_be_visible()
+    expect(page.locator(".jp-RenderedMermaid .jp-mod-warning, .jp-RenderedMermaid.jp-mod-warning")).to_have_count(0)
+
+
+def test_a_static_picture_stands_in_for_the_widget():
+    data, _ = Viewer(Scenario(faults=[LOST_REPLY]), against="message-id")._repr_mimebundle_()
+    assert "duplicate task 2" in data["image/svg+xml"] and "key hit: task 1" in data["image/svg+xml"]
+
+
+def test_bad_arguments_leave_the_viewer_as_it_was():
+    viewer = Viewer("workshop", 5)
+    with pytest.raises(LabError, match="from 1 to 1,000"):
+        viewer.show(Scenario(), [1001])
+    with pytest.raises(LabError, match="none to show"):
+        viewer.show(Scenario(), [])
+    assert (viewer.intent, viewer.scenario.name) == (5, "workshop")

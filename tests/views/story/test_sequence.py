@@ -1,0 +1,77 @@
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from simlib import Scenario, presets
+from simlib.model.run import run
+from simlib.views import theme
+from simlib.views.story.mermaid import mermaid
+from simlib.views.story.sequence import SHEET, Sequence, diagram, diagram_file
+from simlib.views.story.timeline import timeline_of
+from tests.browser import text_faults
+from tests.stories import HOSTILE, HOSTILE_KEYS, LOST_REPLY, rough_traces, trace
+
+
+def texts(svg):
+    return [label.text for label in ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")]
+
+
+def faults_in(page, drawings):
+    page.set_content(f"<style>{theme.css(SHEET)}</style>" + "".join(f"<div>{each}</div>" for each in drawings))
+    return [fault for each in page.locator("body > div").all() for fault in text_faults(each)]
+
+
+def test_each_actor_has_a_lane():
+    lanes = texts(diagram(trace(proxy={"retries": 1}, server={"replicas": 2})))[2:7]
+    assert lanes == ["client", "proxy", "replica 1", "replica 2", "effect"]
+
+
+def test_of_many_replicas_only_those_that_took_part_have_one():
+    lanes = [words for words in texts(diagram(trace(LOST_REPLY, server={"replicas": 100}))) if words.startswith("repl")]
+    assert lanes == ["replica 1", "replica 2"]
+
+
+def test_a_file_needs_no_style_sheet_and_keeps_text_as_text():
+    story = trace(LOST_REPLY, name=HOSTILE, strategy=HOSTILE_KEYS)
+    svg = diagram_file(story, theme="dark")
+    assert "var(" not in svg and theme.colours("dark")["paper"] in svg
+    assert "<img" not in svg and "</script><img" in texts(svg)[0]
+
+
+def test_mermaid():
+    lines = [line.strip() for line in mermaid(trace(LOST_REPLY)).splitlines()]
+    assert lines[:3] == ["sequenceDiagram", "participant client as client", "participant replica1 as replica 1"]
+    assert "replica1--xclient: 1.05s COMPLETED: dropped" in lines
+    assert "Note over replica1: 6.05s duplicate task 2 (here it goes wrong)" in lines
+    assert sum(line.startswith("replica1->>effect") for line in lines) == 2
+
+
+def test_mermaid_keeps_text_as_text():
+    (line,) = [line for line in mermaid(trace(strategy=HOSTILE_KEYS)).splitlines() if "script" in line]
+    assert not re.search(r"[<>%;$&\"#]", re.sub(r"#\d+;", "", line))
+    assert re.sub(r"#(\d+);", lambda code: chr(int(code[1])), line).endswith(HOSTILE)
+
+
+@pytest.mark.parametrize("preset", presets())
+def test_no_labels_overlap_in_any_preset(page, preset):
+    scenario, intents = Scenario.load(preset), range(1, 301)
+    ours, theirs = (run(each, intents).traces for each in (scenario, scenario.vary(strategy="read-before-resend")))
+    by_length = sorted(intents, key=lambda intent: len(ours[intent].records))
+    longest_of_each_outcome = {ours[intent].outcome: intent for intent in by_length}.values()
+    drawings = [
+        drawing
+        for intent in longest_of_each_outcome
+        for drawing in (
+            diagram(ours[intent]),
+            Sequence(timeline_of(ours[intent]), 440).draw(),
+            diagram(ours[intent], theirs[intent]),
+        )
+    ]
+    assert faults_in(page, drawings) == []
+
+
+def test_no_labels_overlap_in_rough_runs_or_with_long_names(page):
+    wide = trace(LOST_REPLY, name="W" * 200, strategy=HOSTILE_KEYS, client={"timeout": "300d"})
+    drawings = [diagram(story, width=440) for story in rough_traces(40)[::6]]
+    assert faults_in(page, [*drawings, diagram(wide), diagram(wide, trace())]) == []
