@@ -6,8 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from simlib.errors import LabError
 from simlib.model.ledger import CHUNK, TASK_EVENT, Ledger
 from simlib.model.states import OUTCOME_TABLE, TASK, TERMINAL, Outcome, TaskState
+from simlib.scenario.units import parse_choice
 
 Ints: TypeAlias = NDArray[np.int64]
 
@@ -21,6 +23,13 @@ PER_INTENT = (
 _OUTCOME_PLACES = np.array([[OUTCOMES.index(outcome) for outcome in row] for row in OUTCOME_TABLE])
 # By a move's place in the task graph: the state that it leads to.
 STATE_AFTER = np.array([TASK_STATES.index(target) if target in TASK_STATES else -1 for _, target in TASK.edges])
+
+
+def parse_outcome(outcome: str) -> str:
+    try:
+        return parse_choice(outcome, OUTCOMES)
+    except ValueError as error:
+        raise LabError(f"outcome: {error}") from None
 
 
 def column(ledger: Ledger, name: str) -> Ints:

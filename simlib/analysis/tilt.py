@@ -20,19 +20,25 @@ Path: TypeAlias = list[tuple[Situation, float, bool]]
 Tilt: TypeAlias = Callable[[Situation], float]
 
 _JUST_NOW = 3  # questions
-_TAIL, _DEEPEST_TAIL = 0.01, 7
+_TAILS = (0.01, *[0.1] * 12)
 
 
 def _after_a_fault(calm: float, shaken: float) -> Tilt:
     return lambda situation: shaken if situation[2] else calm
 
 
+def _deep_into_tails(situation: Situation) -> float:
+    step = situation[0]
+    return 0.5 if step.endswith(" tail 0") else 0.85 if " tail " in step else 0.05
+
+
 _FIXED: tuple[Tilt, ...] = (
     lambda _: 0.0,
     _after_a_fault(0.4, 0.4),
     _after_a_fault(0.15, 0.15),
-    _after_a_fault(0.15, 0.6),
+    _after_a_fault(0.15, 0.7),
     _after_a_fault(0.01, 0.5),  # for long paths, such as minutes of polling
+    _deep_into_tails,
 )
 
 
@@ -108,10 +114,11 @@ class _TiltedIntent(Intent):
 
     def tail(self, step: str, nth: int) -> float:
         # A very slow execution can be the likeliest cause of an outcome, so falling in the top hundredth of a
-        # spread, and in the top hundredth of that, are faults like any other.
+        # spread, in the top tenth of that, and so on, are faults like any other. Wider bands would hide a thin slice
+        # of heavy paths at the edge of one.
         share = 1.0
-        for depth in range(_DEEPEST_TAIL):
-            if not self.happens(f"{step} tail {depth}", nth, _TAIL):
-                return share * (_TAIL + (1 - _TAIL) * self.draw(step, nth))
-            share *= _TAIL
+        for depth, rate in enumerate(_TAILS):
+            if not self.happens(f"{step} tail {depth}", nth, rate):
+                return share * (rate + (1 - rate) * self.draw(step, nth))
+            share *= rate
         return share * self.draw(step, nth)

@@ -12,13 +12,11 @@ import numpy as np
 
 from simlib.analysis import counts, graphs, metrics
 from simlib.analysis.intervals import Intervals, outcome_intervals
-from simlib.errors import LabError
 from simlib.model.clock import SECOND
 from simlib.model.ledger import Ledger
 from simlib.model.run import run
 from simlib.model.states import BELIEFS
 from simlib.scenario.schema import Scenario, as_scenario
-from simlib.scenario.units import parse_choice
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -66,10 +64,7 @@ class Result:
 
     def intents(self, outcome: str) -> list[int]:
         """The numbers of the intents that ended in an outcome."""
-        try:
-            place = counts.OUTCOMES.index(parse_choice(outcome, counts.OUTCOMES))
-        except ValueError as error:
-            raise LabError(f"outcome: {error}") from None
+        place = counts.OUTCOMES.index(counts.parse_outcome(outcome))
         return [int(row) + 1 for row in np.flatnonzero(counts.outcomes_of(self._ledger) == place)]
 
     def trace(self, intent: int = 1) -> IntentTrace:

@@ -45,3 +45,11 @@ def load_scenario(args: argparse.Namespace, file: str | None = None) -> Scenario
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def show(result: Any, args: argparse.Namespace) -> None:
+    """Print a result for people or, with --json, for programs."""
+    if args.json:
+        print_json(result.to_dict())
+    else:
+        print(result)

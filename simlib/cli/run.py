@@ -17,8 +17,5 @@ def run(args: argparse.Namespace) -> int:
     result = Result(run_model(options.load_scenario(args)))
     for warning in result.warnings:
         print(f"a2a-lab: warning: {warning}", file=sys.stderr)
-    if args.json:
-        options.print_json(result.to_dict())
-    else:
-        print(result)
+    options.show(result, args)
     return 0
