@@ -1,0 +1,107 @@
+import subprocess
+import sys
+
+import pytest
+
+import simlib
+from simlib import LabError, Scenario, presets, simulate
+from simlib.analysis.intervals import outcome_intervals, wilson
+from tests.small import small
+
+ONE_LOST_REPLY = small("none", "drop send.reply of 2", workload__intents=3)
+
+
+def test_every_public_name_loads():
+    assert all(callable(getattr(simlib, name)) for name in simlib.__all__)
+
+
+def test_a_run_loads_nothing_heavy():
+    code = "import simlib, sys; repr(simlib.simulate('hardened')); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "simpy" in loaded
+    assert not {"matplotlib", "ipywidgets", "anywidget", "pandas", "scipy", "httpx"} & set(loaded)
+
+
+def test_the_frame_has_a_row_for_each_intent():
+    frame = simulate(ONE_LOST_REPLY).frame()
+    assert list(frame.index) == [1, 2, 3]
+    assert list(frame["outcome"]) == ["exactly_once", "duplicated", "exactly_once"]
+    assert frame.loc[2, ["belief", "effects", "started", "time_to_belief"]].tolist() == ["succeeded", 2, 1, 7.1]
+
+
+def test_from_an_outcome_to_its_trace():
+    result = simulate(ONE_LOST_REPLY)
+    assert result.intents("duplicated") == [2]
+    assert result.trace(2).outcome == "duplicated"
+    with pytest.raises(LabError, match="from 1 to 3"):
+        result.trace(4)
+
+
+def test_the_graphs_carry_the_counts_and_the_intents():
+    result = simulate(small("message-id", "drop send.reply", "hang before_effect of 2", workload__intents=2))
+    tasks, client = result.task_graph, result.client_graph
+    assert tasks.edges["MESSAGE", "FIRST_TASK"] == {"count": 2, "intents": (1, 2)}
+    assert tasks.edges["MESSAGE", "KEY_HIT"] == {"count": 3, "intents": (1, 2)}
+    assert (tasks.nodes["WORKING"]["stuck"], tasks.nodes["WORKING"]["stuck_intents"]) == (1, (2,))
+    assert client.edges["BACKING_OFF", "SENDING"]["count"] == 3
+    assert client.nodes["UNKNOWN"]["intents"] == (2,)
+
+
+def test_a_fault_that_never_fires_is_a_warning():
+    with pytest.warns(UserWarning, match=r"faults\[1\] \(drop at read.reply #1 of intent 1\) never fired"):
+        assert simulate(small("none", "drop read.reply")).counts["faults_fired"] == 0
+
+
+def test_a_name_stays_text():
+    result = simulate(small(name="<script>\x1b[2J"))
+    assert "&lt;script&gt;" in result._repr_html_()
+    assert "\x1b" not in repr(result)
+
+
+def test_the_figure_has_axes():
+    assert len(simulate("workshop").plot().axes) >= 3
+
+
+def test_wilsons_interval():
+    assert wilson(10, 100) == pytest.approx((0.0552, 0.1744), abs=1e-4)
+    assert wilson(0, 100) == (0, pytest.approx(0.037, abs=1e-3))
+
+
+def test_shared_fate_widens_the_interval():
+    scenario = Scenario(network={"request_loss": 0.2, "burst": "1min"}, workload={"intents": 300})
+    outcomes = simulate(scenario).outcomes
+    low, high = outcome_intervals(scenario, outcomes).bounds["in_doubt"]
+    naive_low, naive_high = wilson(outcomes["in_doubt"], 300)
+    assert high - low > 2 * (naive_high - naive_low)
+
+
+def test_no_interval_where_nothing_is_sampled():
+    assert "95%" not in repr(simulate(ONE_LOST_REPLY))
+    assert "95% interval" in repr(simulate(Scenario(network={"reply_loss": 0.1})))
+
+
+@pytest.mark.parametrize(
+    ("preset", "seen", "unseen"),
+    [
+        ("stock-sdk", ["in_doubt"], ["duplicated", "dedup_hits"]),
+        ("stripe-like", ["conflicts", "in_doubt"], ["duplicated"]),
+        ("sqs-like", ["dedup_hits", "false_success"], ["duplicated"]),
+        ("strict-upload", ["conflicts", "clean_failure"], ["duplicated", "false_success"]),
+        ("mobile-network", ["duplicated"], ["corrupt_artifacts"]),
+        ("rolling-deploy", ["false_failure", "clean_failure"], ["duplicated"]),
+        ("retry-storm", ["duplicated"], []),
+        ("hardened", ["FAILED"], ["duplicated", "false_failure", "false_success", "in_doubt", "stuck_tasks"]),
+        ("workshop", ["duplicated", "conflicts", "stuck_tasks"], []),
+    ],
+)
+def test_each_preset_shows_what_its_line_says(preset, seen, unseen):
+    assert preset in presets()
+    counts = simulate(preset).counts
+    counts = counts | counts["outcomes"] | counts["terminal"]
+    assert [name for name in seen + unseen if counts[name]] == seen
+
+
+def test_the_retry_storm_outlasts_its_outage():
+    late = simulate("retry-storm").frame().query("started > 200")
+    assert (late["outcome"] == "duplicated").all()
+    assert simulate(Scenario.load("retry-storm").vary({"network.outages": []})).outcomes["duplicated"] == 0

@@ -1,0 +1,133 @@
+import codecs
+import pickle
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+
+from simlib import LabError, Scenario, presets
+from simlib.scenario.files import parse_value
+from simlib.scenario.keys import KEYS
+from tests.random_scenarios import scenarios
+
+CLEAN = """name = "café"
+strategy = "message-id"
+
+[network]
+reply_loss = 0.05
+
+[client]
+timeout = 120
+"""
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        codecs.BOM_UTF8 + CLEAN.encode(),
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace("\n", "\r").encode(),
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        CLEAN.encode("utf-16-le"),
+        CLEAN.encode("utf-16-be"),
+        CLEAN.encode("cp1252"),
+        *(CLEAN.replace("0.05", text).encode() for text in ('"5 %"', '"5\u00a0%"', '"0,05"', '"5.0%"')),
+        *(CLEAN.replace("120", text).encode() for text in ('"2 Minutes"', '"1m 60s"', '"120"', '"2MIN"')),
+        *(CLEAN.replace("message-id", text).encode() for text in ("Message_ID", "messageId", " message id ")),
+        CLEAN.replace("[network]", "[Network]").replace("reply_loss", "Reply-Loss").encode(),
+    ],
+)
+def test_a_file_as_people_save_it_loads_the_same(content, tmp_path):
+    (tmp_path / "design.toml").write_bytes(content)
+    assert Scenario.load(tmp_path / "design.toml") == Scenario.from_toml(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "network.request_loss = 5",
+            'network.request_loss: 5 is not a rate from 0 to 1, or a percentage such as "5%"; did you mean "5%"?',
+        ),
+        ("network.request_loss = nan", "network.request_loss: nan is not a rate"),
+        ("client.timeout = inf", "client.timeout: inf is not a duration"),
+        ("client.timeout = true", "client.timeout: true is not a duration"),
+        ("client.timeout = 0", "client.timeout: must be above 0"),
+        ('client.timeout = "-2s"', "is negative"),
+        ('client.timeout = "1,500s"', "is ambiguous; write 1500 or 1.500"),
+        ('client.timeout = "2 minuts"', 'did you mean "minutes"?'),
+        ('client.timeout = "2 months"', "has no known unit"),
+        ("client.timeout = 30s", 'write client.timeout = "30s"'),
+        ("client.timeout = “30s”", "use straight quotes"),
+        ('client.stall_cap = "off"', "client.stall_cap: cannot be off"),
+        ("client.attempts = 2.5", "is not a whole number from 1 to 100"),
+        ("client.timout = 3", 'client.timout: unknown key; did you mean "timeout"?'),
+        ("client.window = 3", 'did you mean "dedup.window"?'),
+        ('client.strategy = "none"', "strategy goes above the first [section]"),
+        ("client = { timeout = 1, Timeout = 2 }", "timeout is given twice"),
+        ('client.mode = "pooling"', 'is not one of blocking, polling, streaming, push; did you mean "polling"?'),
+        ('strategy = "message-id+payload-hash"', "has two keys"),
+        ("server.work = { p50 = 9, p99 = 1 }", "server.work: p99 must be at least p50"),
+        ("server.work = { p50 = 1, p90 = 9 }", 'server.work.p90: unknown key; did you mean "p99"?'),
+        ('client.mode = "streaming"\nserver.streaming = false', "contradicts server.streaming"),
+        ("workload.intents = 1e9", "is not a whole number from 1 to 1,000,000"),
+        ('client.poll = "0.1ms"', "more than 1,000,000 polls"),
+        ('server = { restart_every = "1us", downtime = 0 }', "server.restart_every: this run would take about"),
+        ('[faults]\ndo = "drop"', "write [[faults]] with two brackets"),
+        ('[[faults]]\ndo = "drop"', "faults[1].at: is missing"),
+        ('[[faults]]\ndo = "crash"\nat = "send.reply"', 'faults[1]: "crash" cannot happen at "send.reply"'),
+        ('[[faults]]\ndo = "drop"\nat = "send.reply"\nby = 1', 'by goes with "delay" and "duplicate"'),
+        ('[[faults]]\ndo = "drop"\nat = "send.reply"\nintent = 1001', "there is no intent 1001"),
+        ("format = 2", "needs a newer a2a-recovery-lab"),
+        pytest.param("#" * 1_000_001, "the limit for a scenario", id="large"),
+        pytest.param("a = " + "[" * 5000, "nested too deeply", id="deep"),
+    ],
+)
+def test_bad_input_names_the_file_the_key_and_the_cause(text, message):
+    with pytest.raises(LabError) as raised:
+        Scenario.from_toml(text, "design.toml")
+    assert str(raised.value).startswith("design.toml: ")
+    assert message in str(raised.value)
+
+
+def test_a_missing_file_suggests_a_preset():
+    with pytest.raises(LabError, match='no such file or preset; did you mean "hardened"'):
+        Scenario.load("hardend")
+
+
+def test_a_file_comes_before_a_preset_of_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("hardened").write_text("seed = 7")
+    assert Scenario.load("hardened").seed == 7
+
+
+def test_a_scenario_is_an_immutable_value():
+    scenario = Scenario(network={"reply_loss": "20%"})
+    varied = scenario.vary({"server.work.p50": 1, "server.work.p99": 5}, network={"request_loss": 0.1})
+    assert (varied.network.reply_loss, varied.network.request_loss, varied.server.work.p99) == (0.2, 0.1, 5)
+    assert scenario == Scenario(network={"reply_loss": 0.2}) != varied
+    assert len({varied, pickle.loads(pickle.dumps(varied)), eval(repr(varied))}) == 1
+    with pytest.raises(ValueError, match="frozen"):
+        scenario.network.reply_loss = 0
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@given(scenarios(name='a "name"\n\\ with\x00 ☃'))
+def test_any_scenario_saves_and_loads_whole(scenario):
+    assert Scenario.from_toml(scenario.to_toml()) == scenario
+    typed = {name: parse_value(key.text(key.get(scenario))) for name, key in KEYS.items()}
+    assert Scenario().vary(typed) == scenario
+
+
+def test_the_defaults_are_valid_values():
+    assert Scenario().vary({name: key.default for name, key in KEYS.items()}) == Scenario()
+
+
+def test_a_format_1_file_opens_whole():
+    """The file sets every key of format 1, and must never be edited."""
+    text = Path(__file__).with_name("format-1.toml").read_text("utf-8")
+    assert Scenario.from_toml(text).to_toml() == text
+
+
+def test_presets_are_named_after_their_files():
+    assert [Scenario.load(name).name for name in presets()] == list(presets())
