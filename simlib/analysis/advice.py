@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
+from simlib.analysis.bounds import Figure, mean_difference
 from simlib.analysis.comparison import Measured, draw, tabulate
 from simlib.analysis.edits import PARTNERS, Edit, describe, edited, singles
 from simlib.analysis.plan import Method, Plan, plan_for, rivalry, usual_intents
@@ -18,7 +19,7 @@ from simlib.analysis.traffic import Floats
 from simlib.analysis.window import Window, smallest_window
 from simlib.scenario.keys import KEYS
 from simlib.scenario.schema import Scenario, strategy_of
-from simlib.scenario.strategies import MAIN_STRATEGIES, no_key
+from simlib.scenario.strategies import MAIN_STRATEGIES
 
 _BEST_SINGLES, _BEST_PAIRS, _PAIRED_UP = 3, 2, 5
 _ENOUGH_SEEN, _MOST_SCREENING_RUNS = 15, 3
@@ -33,6 +34,7 @@ _FAULT_RATES = (
 class Change:
     keys: dict[str, Any]
     measured: Measured
+    longer_wait: Figure  # in the mean time to a belief, which shows rare long waits that a p99 does not
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,9 @@ def advise(scenario: Scenario, intents: int | None, progress: bool) -> Advised:
     found = dict(zip(finalists, samples, strict=True)) | {(): before}
     measured = dict(zip(finalists, compared.designs[1:], strict=True))
     best = sorted((edit for edit in finalists if _beats_its_parts(edit, found, 2)), key=lambda e: _score(found[e]))
-    changes = tuple(Change(dict(edit), measured[edit]) for edit in best)
+    changes = tuple(
+        Change(dict(edit), measured[edit], mean_difference(before, found[edit], "time_to_belief")) for edit in best
+    )
     is_harsher = world is not scenario
     return Advised(scenario, window, compared.designs[0], changes, tried, is_harsher, (*warnings, *compared.warnings))
 
@@ -95,15 +99,15 @@ class _Screen:
         return [*alone[:_BEST_SINGLES], *pairs[:_BEST_PAIRS]]
 
     def _helpful(self, edits: Sequence[Edit], label: str) -> list[Edit]:
-        """Best first, and only the best for each set of keys, or two for the strategy."""
+        """Best first, and only the best for each set of keys; of the strategies, the client's and the server's."""
         designs = {tuple(sorted(edit, key=_place)): design for edit in edits if (design := self._apply(edit))}
         samples = draw([(design, self._plan) for design in designs.values()], label, self._progress)
         self.samples |= zip(designs, samples, strict=True)
         best: dict[object, Edit] = {}
         for edit in sorted(filter(None, designs), key=lambda edit: _score(self.samples[edit])):
             if _beats_its_parts(edit, self.samples, 1.5):
-                is_keyed = "strategy" in dict(edit) and strategy_of(designs[edit]).key is not no_key
-                best.setdefault((is_keyed, *dict(edit)), edit)
+                reads_first = "strategy" in dict(edit) and strategy_of(designs[edit]).read_first
+                best.setdefault((reads_first, *dict(edit)), edit)
         return list(best.values())
 
     def _harm_left(self, edit: Edit) -> float:

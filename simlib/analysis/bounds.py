@@ -72,6 +72,13 @@ def difference(first: Sample, second: Sample, name: str) -> Figure:
     return subtract(more, fewer, -math.sqrt(odds[0] * odds[1]))
 
 
+def mean_difference(first: Sample, second: Sample, column: str) -> Figure:
+    """Second less first, in the mean of any column of two paired samples."""
+    change = second.column(column) - first.column(column)
+    runs = (change * first.weights).sum(axis=1)
+    return _cost(float(runs.mean()), runs, int(np.count_nonzero(change)), least=-math.inf)
+
+
 def subtract(more: Figure, less: Figure, correlation: float = 0.0) -> Figure:
     """The interval of a difference from those of its terms (the method of Zou and Donner, 2008)."""
 

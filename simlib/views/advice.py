@@ -30,7 +30,8 @@ def advice_blocks(advised: Advised) -> list[Block]:
         note = (
             f"Bad outcomes are all but exactly once, {unit_phrase((before,))}, with 95% intervals. {advised.tried} "
             "changes of one or two design keys were screened, and the best were then run on other luck, "
-            f"{before.intents:,} intents each. The price is whatever clearly got worse."
+            f"{before.intents:,} intents each. Those listed mended more intents than they broke; an interval that "
+            "takes in 0 is allowing for what was too rare to be seen. The price is whatever clearly got worse."
         )
         blocks += [Table(["change", f"bad, {before.unit}", "difference", "price"], rows, range(1, 3))]
         blocks += [Paragraph(note, "note")]
@@ -56,6 +57,9 @@ def prices(advised: Advised, change: Change) -> list[str]:
         if after.changes[name].low > 0 and now > was * (1 + _LEAST_PRICE):
             unit = "" if name == "calls_per_intent" else " s"
             found.append(f"{LABELS[name]} {number(was, 3)} → {number(now, 3)}{unit}")
+    wait, is_said = change.longer_wait, any(price.startswith("time to") for price in found)
+    if not is_said and wait.low > 0 and wait.value > _LEAST_PRICE * before.figures["time_to_belief_p50"].value:
+        found.append(f"mean time to a belief +{number(wait.value)} s")
     return found
 
 

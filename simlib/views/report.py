@@ -85,7 +85,7 @@ def _inputs(reviewed: Reviewed) -> list[Block]:
 
     blocks: list[Block] = []
     for role, heading in (("design", "The design: what you choose"), ("world", "The world: what you measure or guess")):
-        rows = [
+        rows: list[list[Inline]] = [
             [code(name), *(cell(name, design) for design in designs), key.help]
             for name, key in KEYS.items()
             if name in shown and key.role == role
@@ -142,7 +142,7 @@ def _sensitivity(found: Sensitivity) -> list[Block]:
             shown = "no clear change", aside(f"(within ±{number(max(change.high, -change.low), outwards=1)})")
         return [value_text(key, trial.value), shown]
 
-    rows = [
+    rows: list[list[Inline]] = [
         [
             (code(guess.key), aside(f"({value_text(guess.key, guess.value)})")),
             *cells(guess.key, guess.lower),

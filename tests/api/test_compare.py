@@ -1,0 +1,117 @@
+import json
+
+import pytest
+
+from simlib import LabError, Scenario, Strategy, compare
+from simlib.analysis.bounds import Figure
+from simlib.cli import main
+from simlib.views.amounts import number, spelt
+
+LOSSY = Scenario(workload={"per_day": 100_000}, network={"reply_loss": "10%"})
+
+
+def designs_of(*designs, **options):
+    result = compare(*designs, **{"intents": 1000, **options})
+    return {design["label"]: design for design in result.to_dict()["designs"]}
+
+
+@pytest.fixture(scope="module")
+def lossy():
+    return compare(LOSSY, strategies="none, message-id", intents=2000)
+
+
+def test_rates_are_scaled_to_a_day_and_differences_are_paired(lossy):
+    none, keyed = lossy.to_dict()["designs"]
+    duplicated = none["figures"]["duplicated"]
+    assert duplicated["low"] < 10_000 < duplicated["high"] < 13_000
+    assert keyed["paired"]
+    assert keyed["differences"]["duplicated"]["value"] == pytest.approx(-duplicated["value"])
+    assert keyed["differences"]["work_wasted_per_intent"]["high"] < 0
+
+
+def test_none_seen_is_never_shown_as_zero(lossy):
+    duplicated = lossy.to_dict()["designs"][1]["figures"]["duplicated"]
+    assert (duplicated["value"], duplicated["text"]) == (None, "fewer than 190 a day")
+    assert "fewer than 190" in repr(lossy)
+    assert "fewer than 190" in lossy._repr_html_()
+    assert lossy.frame().loc["message-id", "duplicated"].isna()["value"]
+
+
+def test_an_outcome_too_rare_to_see_is_estimated():
+    rare = LOSSY.vary({"network.reply_loss": 1e-6})
+    duplicated = designs_of(rare, strategies="none")["none"]["figures"]["duplicated"]
+    assert (duplicated["seen"], duplicated["estimated"]) == (0, True)
+    assert duplicated["value"] == pytest.approx(0.1, rel=0.1)
+
+
+def test_with_too_few_restarts_rates_are_unknown_but_costs_are_not():
+    result = compare(LOSSY.vary(server={"workers": 9, "deploy_every": "6h"}), strategies="none,message-id", intents=500)
+    keyed = result.to_dict()["designs"][1]
+    assert (keyed["restarts"], keyed["figures"]["duplicated"]["text"]) == (0, "unknown")
+    assert keyed["figures"]["duplicated"]["high"] is keyed["differences"]["duplicated"]["value"] is None
+    assert keyed["figures"]["calls_per_intent"]["value"] > 1
+    assert "fewer than" not in repr(result)
+
+
+def test_what_happens_once_is_counted_for_a_run_and_not_scaled():
+    quiet = Scenario(workload={"intents": 10, "per_day": 100_000})
+    result = compare(quiet.vary(faults=[{"do": "drop", "at": "send.reply"}]), strategies="none")
+    [design] = result.to_dict()["designs"]
+    assert design["figures"]["duplicated"]["text"] == "1 a run"
+    assert "happens once" in result.warnings[0]
+
+
+def test_designs_get_one_seed_and_other_worlds_are_pointed_out():
+    same = compare({"a": LOSSY, "b": LOSSY.vary(seed=5, workload={"per_day": "off"})}, intents=500)
+    first, second = same.to_dict()["designs"]
+    assert first["figures"] == second["figures"]
+    assert same.warnings == []
+    [warning] = compare(LOSSY, LOSSY.vary({"server.work": "2s"}), intents=500).warnings
+    assert "another world" in warning
+    assert "server.work" in warning
+
+
+def test_labels_tell_designs_apart():
+    busy = LOSSY.vary({"network.reply_loss": 0, "server.replicas": 2})
+    assert list(designs_of(busy, busy.vary({"client.timeout": 9}), busy, intents=100)) == [
+        *("design 1", "client.timeout = 9s", "design 3")
+    ]
+    assert list(designs_of(busy.vary(strategy="payload-hash"), intents=100)) == [
+        *("payload-hash", "none", "message-id", "read-before-resend")
+    ]
+
+
+def test_a_strategy_of_your_own_can_be_compared():
+    mine = Strategy("mine", key=lambda message: message.message_id)
+    designs = designs_of(LOSSY, strategies=["message-id", mine])
+    assert designs["mine"]["figures"]["duplicated"] == designs["message-id"]["figures"]["duplicated"]
+    assert designs["mine"]["figures"]["duplicated"]["seen"] == 0
+
+
+@pytest.mark.parametrize(
+    ("designs", "options", "cause"),
+    [
+        ((), {}, "needs a design"),
+        ((LOSSY,), {"strategies": "mesage-id"}, 'did you mean "message-id"'),
+        ((LOSSY,), {"strategies": []}, "at least one"),
+        ((LOSSY,), {"intents": 5}, "intents"),
+        ((LOSSY,) * 21, {}, "limit of 20"),
+        ((3,), {}, "not a Scenario"),
+    ],
+)
+def test_bad_input_names_its_cause(designs, options, cause):
+    with pytest.raises(LabError, match=cause):
+        compare(*designs, **options)
+
+
+def test_the_command_prints_what_the_function_returns(tmp_path, capsys, lossy):
+    LOSSY.save(tmp_path / "a.toml")
+    assert main(["compare", str(tmp_path / "a.toml"), "--strategies=none,message-id", "--intents=2,000", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out) == lossy.to_dict()
+
+
+def test_bounds_are_rounded_outwards_and_digits_follow_the_interval():
+    assert [number(73.2, outwards=1), number(12.96, outwards=-1), number(0.00214)] == ["74", "12", "0.0021"]
+    assert spelt(Figure(1850.2, 1464, 2307, 9)) == ("1,900", "(1,400 to 2,400)")
+    assert spelt(Figure(198_127, 197_670, 198_520, 9)) == ("198,100", "(197,600 to 198,600)")
+    assert spelt(Figure(-17, -85.2, 57.1, 9), signed=True) == ("−17", "(−86 to +58)")
