@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from simlib.analysis.search.polls import repeated_polls
-from simlib.analysis.search.watch import Script, Strike, Watched
+from simlib.analysis.search.polls import Polls
+from simlib.analysis.search.watch import Place, Script, Strike, Watched
 from simlib.model.clock import SECOND
 from simlib.scenario.sections import MESSAGE_FAULTS, MESSAGE_STEPS, SERVER_FAULTS, SERVER_STEPS
 
@@ -34,7 +34,7 @@ class Rules:
 
 class Node(NamedTuple):
     script: Script = ()
-    place: int = 0  # of the last fault, among the run's passes
+    passed: int = 0  # how many of the run's passes came before the last fault
     time: float = 0.0  # of the last choice
     is_twin: bool = False  # another script does the same, unless a later crash makes it matter whose turn it is
 
@@ -47,13 +47,13 @@ class Moves:
     def strikes(self) -> Iterator[Node]:
         """The script with one more fault."""
         node, passes = self._node, self._run.passes
-        for place in range(node.place, len(passes)):
+        for place in range(node.passed, len(passes)):
             time, step, intent, nth = passes[place]
-            if time < node.time or place in self._repeats:
+            if time < node.time:
                 continue
             earlier = self._run.waiting.get((step, intent, nth), [])
-            for kind in KINDS_AT.get(step, ()):
-                if kind in self._rules.kinds and _adds_to(earlier, kind):
+            for kind in self._kinds_at(place, step):
+                if _adds_to(earlier, kind):
                     strike = Strike(kind, step, intent, nth, self._rules.max_delay if kind in _LAGGING else 0.0)
                     is_twin = (node.is_twin and kind != "crash") or (not earlier and self._has_twin(strike, time))
                     if not is_twin or not node.script or self._crash_may_follow(len(node.script) + 1):
@@ -65,8 +65,8 @@ class Moves:
         for index, strike in enumerate(node.script):
             if strike.do not in _LAGGING or strike.by != self._rules.max_delay:
                 continue
-            sent = self._sent[strike[1:4]]
-            due = self._arrival(strike[1:4], but=index)
+            sent = self._sent[strike.place]
+            due = self._arrival(strike.place, but=index)
             for lag in self._lags(strike, due):
                 is_twin = node.is_twin
                 if due + lag > sent + self._config.client.timeout:
@@ -75,12 +75,19 @@ class Moves:
                     is_twin |= strike.at == "read.request" and self._replicas_are_alike(sent)
                 if due + lag >= node.time and (not is_twin or self._crash_may_follow(len(node.script))):
                     script = (*node.script[:index], strike._replace(by=lag / SECOND), *node.script[index + 1 :])
-                    yield Node(script, node.place, due + lag, is_twin)
+                    yield Node(script, node.passed, due + lag, is_twin)
+
+    def _kinds_at(self, place: int, step: str) -> list[str]:
+        kinds = [kind for kind in KINDS_AT.get(step, ()) if kind in self._rules.kinds]
+        if place not in self._polls.repeats:
+            return kinds
+        # All that sets a racing poll apart is when the client tries again, and one way to lose it shows that.
+        return [kind for kind in kinds[:1] if kind != "duplicate" and place in self._polls.racing]
 
     def _lags(self, strike: Strike, due: float) -> list[float]:
         config, ledger = self._config, self._run.world.ledger
         lags = [config.client.timeout, config.dedup.window]
-        lags += [time - due for call, time in self._calls if time >= due and call != strike[1:4]]
+        lags += [time - due for call, time in self._calls if time >= due and call != strike.place]
         if strike.at in ("send.request", "answer.request"):
             lags += [time + config.dedup.window - due for time in ledger.claim_times]
         just_past = min(_JUST_PAST, self._latency // 10) or _JUST_PAST
@@ -95,12 +102,17 @@ class Moves:
         # A read changes nothing on the server. So its copy can only stand in for it, as if it had been delayed...
         if strike.do == "duplicate":
             return "delay" in kinds
-        # ... and losing its reply is losing it. So is delaying either, if no lag on the list would still be in time.
-        if "drop" not in kinds or self._config.workload.intents > 1 or self._has_lagging_request:
+        if "drop" not in kinds:
             return False
+        # ... losing its only reply is losing it...
+        script = self._node.script
         if strike.do == "drop":
-            return strike.at == "read.reply"
-        return client.mode != "push" and min(self._rules.max_delay * SECOND, self._config.dedup.window) > client.timeout
+            return strike.at == "read.reply" and all(each[:2] != ("duplicate", "read.request") for each in script)
+        # ... and so is delaying either, unless some lag on the list would still be in time.
+        lagging = (each.place for each in script if each.do in _LAGGING and each.at.endswith(".request"))
+        is_on_its_way = any(max(self._arrivals(message)) >= time for message in lagging)
+        others_may_call = is_on_its_way or client.mode == "push" or self._config.workload.intents > 1
+        return not others_may_call and min(self._rules.max_delay * SECOND, self._config.dedup.window) > client.timeout
 
     def _is_plain_reply(self, step: str) -> bool:
         """Whether a client ignores this message after its timeout, whenever it comes."""
@@ -117,35 +129,34 @@ class Moves:
     def _crash_may_follow(self, faults: int) -> bool:
         return self._config.server.replicas > 1 and "crash" in self._rules.kinds and faults < self._rules.faults
 
-    def _arrival(self, message: tuple[str, int, int], but: int = -1) -> float:
+    def _arrival(self, message: Place, but: int = -1) -> float:
         """When a message arrives, without the delay at `but` in the script."""
-        own = (strike for index, strike in enumerate(self._node.script) if strike[1:4] == message and index != but)
+        own = (strike for index, strike in enumerate(self._node.script) if strike.place == message and index != but)
         delay = sum(round(strike.by * SECOND) for strike in own if strike.do == "delay")
         return self._sent[message] + self._latency + delay
 
-    @cached_property
-    def _has_lagging_request(self) -> bool:
-        return any(strike.do in _LAGGING and strike.at.endswith(".request") for strike in self._node.script)
+    def _arrivals(self, message: Place) -> list[float]:
+        """Of a message and of each copy."""
+        copies = (strike.by for strike in self._run.waiting.get(message, ()) if strike.do == "duplicate")
+        return [self._arrival(message) + round(lag * SECOND) for lag in (0, *copies)]
 
     @cached_property
-    def _repeats(self) -> set[int]:
-        return repeated_polls(self._run)
+    def _polls(self) -> Polls:
+        return Polls(self._run, self._rules.faults, self._rules.faults - len(self._node.script))
 
     @cached_property
-    def _sent(self) -> dict[tuple[str, int, int], float]:
+    def _sent(self) -> dict[Place, float]:
         return {each[1:]: each[0] for each in self._run.passes}
 
     @cached_property
-    def _calls(self) -> list[tuple[tuple[str, int, int], float]]:
+    def _calls(self) -> list[tuple[Place, float]]:
         """Each request, and each copy of one, with when it arrives or would have."""
-        calls = []
-        for place, each in enumerate(self._run.passes):
-            if each[1].endswith(".request") and place not in self._repeats:
-                strikes = self._run.waiting.get(each[1:], ())
-                arrives = self._arrival(each[1:]) if strikes else each[0] + self._latency
-                copies = (round(strike.by * SECOND) for strike in strikes if strike.do == "duplicate")
-                calls += [(each[1:], arrives + lag) for lag in (0, *copies)]
-        return calls
+        requests = (
+            each[1:]
+            for place, each in enumerate(self._run.passes)
+            if each[1].endswith(".request") and place not in self._polls.repeats
+        )
+        return [(request, time) for request in requests for time in self._arrivals(request)]
 
 
 def _adds_to(earlier: list[Strike], kind: str) -> bool:

@@ -26,6 +26,7 @@ PROPERTY_AGAINST = {
     Outcome.FALSE_FAILURE: "no_false_failure",
     Outcome.IN_DOUBT: "no_doubt",
 }
+Place = tuple[str, int, int]  # a step, an intent, and which pass of it
 
 
 class Strike(NamedTuple):
@@ -37,12 +38,16 @@ class Strike(NamedTuple):
     nth: int
     by: float = 0.0
 
+    @property
+    def place(self) -> Place:
+        return self.at, self.intent, self.nth
+
     def as_fault(self) -> Fault:
         return Fault(**self._asdict())
 
 
 Script = tuple[Strike, ...]
-Pass = tuple[float, str, int, int]  # the time in microseconds, the step, the intent, and which pass of it
+Pass = tuple[float, str, int, int]  # a time in microseconds, and a place
 
 
 class Watched(Chance):
@@ -52,9 +57,9 @@ class Watched(Chance):
         super().__init__(scenario)
         self.latency = round(p50(scenario.network.latency) * SECOND)
         self.passes: list[Pass] = []
-        self.waiting: dict[tuple[str, int, int], list[Any]] = {}
+        self.waiting: dict[Place, list[Any]] = {}
         for strike in script:
-            self.waiting.setdefault(strike[1:4], []).append(strike)
+            self.waiting.setdefault(strike.place, []).append(strike)
         self.world = world = World(scenario, self)
         world.server = Server(world)
         world.clock.pace(start_intents(world, (), False))

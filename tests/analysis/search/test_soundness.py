@@ -1,0 +1,114 @@
+"""A verdict of "holds" must never be wrong, so these tests try to break what the search says holds."""
+
+import random
+
+import pytest
+
+from simlib import Scenario
+from simlib.analysis.search import moves
+from simlib.analysis.search.walk import _children
+from simlib.api.check import check
+from tests.analysis.search.random_designs import KINDS, broken_by, random_design, random_script
+
+HOLDS = 99
+
+
+def fewest(design, faults=2, **rules):
+    result = check(design, faults, progress=False, **rules)
+    assert result.holds is not None
+    return {name: HOLDS if found.holds else len(found.faults) for name, found in result.properties.items()}
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_no_random_script_breaks_a_property_with_fewer_faults_than_check_needs(seed):
+    rng = random.Random(seed)
+    design, max_delay = random_design(rng), rng.choice([10, 30, 120])
+    kinds = KINDS if seed % 3 == 0 else rng.sample(KINDS, 2)
+    needed = fewest(design, kinds=kinds, max_delay=max_delay)
+    for _ in range(60):
+        script = random_script(rng, design, rng.choice([1, 2, 2, 2]), kinds, max_delay)
+        too_easy = [name for name in broken_by(design.vary(faults=script)) if len(script) < needed[name]]
+        assert not too_easy, (design, script)
+
+
+def test_random_scripts_would_catch_a_search_that_missed_a_race():
+    design = Scenario(strategy="read-before-resend", workload={"intents": 1})
+    rng = random.Random(0)
+    scripts = [random_script(rng, design, 1, KINDS, 120) for _ in range(60)]
+    assert any("no_duplicate" in broken_by(design.vary(faults=script)) for script in scripts)
+
+
+class EveryPoll:
+    repeats = frozenset()
+
+    def __init__(self, *_):
+        pass
+
+
+def polling(client, server, strategy="message-id"):
+    return Scenario(strategy=strategy, workload={"intents": 1}, client={"mode": "polling", **client}, server=server)
+
+
+# In each, only a poll from the middle of a quiet stretch does the harm.
+RACES = {
+    "a late cancel lands between effect and end": polling(
+        {"stall_cap": 8, "on_stall": "cancel"}, {"work": 12.4, "effect_at": 0.8}
+    ),
+    "it takes two lost polls to be that late": polling(
+        {"timeout": 2, "stall_cap": 10.2, "on_stall": "cancel"}, {"work": 12.8, "effect_at": 0.98}
+    ),
+    "a question is seen too late to answer": polling(
+        {"timeout": 8, "stall_cap": 23.9}, {"work": 18.5, "effect_at": 0.95, "input_rate": 1, "stall_cap": 24.4}
+    ),
+}
+
+
+@pytest.mark.parametrize("race", RACES)
+def test_polls_that_race_a_deadline_do_not_count_as_alike(race, monkeypatch):
+    pruned = fewest(RACES[race], kinds="drop")
+    monkeypatch.setattr(moves, "Polls", EveryPoll)
+    assert pruned == fewest(RACES[race], kinds="drop")
+    assert min(pruned["no_false_failure"], pruned["no_doubt"]) <= 2
+
+
+@pytest.mark.parametrize("seed", range(100, 112))
+def test_leaving_out_alike_polls_and_twins_changes_no_verdict(seed, monkeypatch):
+    rng = random.Random(seed)
+    short = {"client.mode": "polling", "client.poll": 1, "client.stall_cap": 5, "server.work": 3, "workload.intents": 1}
+    design, kinds = random_design(rng).vary(short), ["drop", rng.choice(KINDS[1:])]
+    pruned = fewest(design, kinds=kinds, max_delay=12)
+    monkeypatch.setattr(moves, "Polls", EveryPoll)
+    for shortcut in ("_has_twin", "_is_plain_reply", "_replicas_are_alike"):
+        monkeypatch.setattr(moves.Moves, shortcut, lambda *_: False)
+    monkeypatch.setitem(moves.KINDS_AT, "send.reply", KINDS[:3])
+    assert pruned == fewest(design, kinds=kinds, max_delay=12)
+
+
+def test_a_lag_is_measured_against_calls_that_a_later_fault_opens():
+    design, rules = polling({}, {}, "read-before-resend"), moves.Rules(2, ("drop", "delay"), 120.0)
+    firsts = [node for node, _ in _children(design, rules, moves.Node()) if node.script[0].at == "send.request"]
+    seconds = [node for first in firsts for node, _ in _children(design, rules, first)]
+    # The client looks for its task at 6 s; only if that read is lost does it look again at 12 s.
+    alone, together = ({node.script[0].by for node in nodes} for nodes in (firsts, seconds))
+    assert 6.001 in alone
+    assert 12.001 in together - alone
+
+
+def test_alike_polls_count_once():
+    short, long = (check(polling({}, {"work": work}), 1, kinds="drop").runs for work in (30, 200))
+    assert short == long < 25
+
+
+@pytest.mark.parametrize("seed", range(200, 215))
+def test_every_counterexample_replays_from_its_text_and_can_spare_no_fault(seed):
+    design = random_design(random.Random(seed))
+    result = check(design, kinds=random.Random(seed).sample(KINDS, 3), max_delay=30, progress=False)
+    for name, found in result.to_dict()["properties"].items():
+        if found["holds"] is False:
+            replayed = Scenario.from_toml(found["scenario"])
+            assert name in broken_by(replayed)
+            assert replayed.vary(faults=found["faults"]) == replayed
+            for spared in range(len(found["faults"])):
+                assert name not in broken_by(
+                    replayed.vary(faults=[*replayed.faults[:spared], *replayed.faults[spared + 1 :]])
+                )
