@@ -107,9 +107,17 @@ class Moment:
 
     def _believes(self) -> Child:
         if self.client in BELIEFS:
-            return tag("b", _BELIEFS[self.client])
+            return [tag("b", _BELIEFS[self.client]), self._artifact()]
         doing = tag("span", f" ({PLACES['client'][self.client].label})", class_="a2a-muted")
         return [self.held or "nothing yet", doing]
+
+    def _artifact(self) -> Child:
+        """The client's copy, where there is more to it than one chunk."""
+        whole, is_corrupt = self.trace.scenario.server.chunks, self.trace.corrupt_artifact
+        if not (is_corrupt or (whole > 1 and self.client is ClientState.SUCCEEDED)):
+            return None
+        chunks = self.held.partition(", ")[2] or "no chunks"
+        return tag("div", f"holds {chunks}, of {whole}" + ": corrupt" * is_corrupt, class_="a2a-alarm" * is_corrupt)
 
     def _holds(self) -> Iterator[Child]:
         tasks = [[f"{task}: ", tag("b", state)] for task, state in self.tasks.items()]

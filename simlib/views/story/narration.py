@@ -12,6 +12,7 @@ from simlib.views.story.steps import steps_of
 from simlib.views.story.wording import LOSSES, capital, count, seconds, times
 
 _R = TypeVar("_R")
+_NEW_TASK = "the client asked for a new task"
 _FAILURES = {
     "": "the server rejected {task}",
     "agent error": "the agent failed on {task}",
@@ -60,6 +61,10 @@ def verdict(trace: Trace) -> Verdict:
     belief = "the client knows" if knows else _BELIEFS[trace.belief]
     artifact = ", though its copy of the artifact is corrupt" * trace.corrupt_artifact
     return Verdict(f"{capital(cause)}: {effects}, {link} {belief}{artifact}.", wrong)
+
+
+def _is_send_reply(message: Sent) -> bool:
+    return message.step == "send.reply"
 
 
 class _Reader:
@@ -130,7 +135,7 @@ class _Reader:
                 return f"{cause}, while {effect.task} did the work", place
             if at > place:
                 return f"{cause}, but its execution ran on", at
-            return f"{cause}, too late to stop it", place
+            return f"{cause}, when the task had already acted", place
         return cause, place
 
     def doubt(self) -> tuple[str, int]:
@@ -157,7 +162,10 @@ class _Reader:
                 return f"the server went down after the effect, and ran {effect.task} again from the start", start
             return f"a repeated answer to INPUT_REQUIRED started a second execution of {effect.task}", start
         first, second = [at for at, made in self._made if made.task in (earlier[0][1].task, effect.task)]
-        return f"{self._why_again(first, second)}, and the server{self._why_missed(first, second)}", second
+        again = self._why_again(first, second)
+        if again.endswith(_NEW_TASK):  # which no key is meant to catch
+            return again, second
+        return f"{again}, and the server{self._why_missed(first, second)}", second
 
     def _is_resumption(self, execution: int) -> bool:
         """Whether an execution takes over from one that a crash stopped, and so is no repeated answer's doing."""
@@ -185,9 +193,9 @@ class _Reader:
         if move.reason == "new task after FAILED":
             failure = self._find(TaskMove, lambda move: move.target is TaskState.FAILED, end=place)[-1:]
             cause = _FAILURES[failure[0][1].reason].format(task=failure[0][1].task) if failure else "its task failed"
-            return f"{cause}, so the client asked for a new task"
+            return f"{cause}, so {_NEW_TASK}"
         if move.reason.startswith("new task"):
-            return f"{self._why_stalled(place)[0]}, so at its stall cap the client asked for a new task"
+            return f"{self._why_stalled(place)[0]}, so at its stall cap {_NEW_TASK}"
         if move.reason == "stream cut":
             return "the stream was cut, so the client sent again"
         if move.reason != "absent":
@@ -236,22 +244,33 @@ class _Reader:
         if request.arrives_before is not None and request.arrives_before >= end:
             return "the request was still on its way at the timeout"
         heard = request.arrives_before or start
-        for _, reply in self._find(Sent, lambda m: m.step == "send.reply" and m.fate in LOSSES, heard, end):
+        for _, reply in self._find(Sent, lambda m: _is_send_reply(m) and m.fate in LOSSES, heard, end):
             return f"the reply was {LOSSES[reply.fate]}"
         for _, note in self._notes(Happening.BROKEN, start, end):
             return "the proxy cut the silent call" if note.actor == "proxy" else "the server went down during the call"
         if self._notes(Happening.HANG, start, end):
             return "the work hung"
-        if self._notes(Happening.QUEUED, start, end):
-            return "the queue kept the reply from coming in time"
-        return f"no reply came within the {seconds(self._trace.scenario.client.timeout)} timeout"
+        timeout = seconds(self._trace.scenario.client.timeout)
+        awaited = {admission.task for _, admission in self._find(Admission, start=heard, end=end)[:1]}
+        replied = self._find(Sent, lambda m: _is_send_reply(m) and m.task in (*awaited, None), heard, end)
+        if replied or not awaited or self._trace.scenario.client.mode != "blocking":
+            return f"no reply came within the {timeout} timeout"
+        queue = "queue and the " * bool(self._notes(Happening.QUEUED, start, end))
+        return f"the {queue}work outlasted the {timeout} timeout"
 
     def _absence(self, place: int) -> str:
         """What made the client take its task for absent."""
         asked = self._find(Sent, lambda m: m.sender == "client" and m.step != "push.reply", end=place)[-1][0]
-        if self._find(Sent, lambda m: m.step.endswith(".reply") and m.fate is Fate.DELIVERED, asked, place):
-            return "a read showed no task"
-        return "an unanswered read was taken for absence"
+        replies = self._find(Sent, lambda m: m.step.endswith(".reply") and m.fate is Fate.DELIVERED, asked, place)
+        if not replies:
+            return "an unanswered read was taken for absence"
+        server, sent = self._trace.scenario.server, max(at for at, _ in self._sends if at < place)
+        if any(sent < at < replies[-1][0] for at, _ in self._made):
+            if server.store == "memory" and not server.read_lag:
+                return "the replica that was asked did not have the task in its memory"
+            if server.store == "durable" and server.read_lag:
+                return "a lagging read showed no task"
+        return "a read showed no task"
 
     def _why_stalled(self, place: int) -> tuple[str, int]:
         at, _ = self._find(ClientMove, lambda move: move.target is ClientState.STALLED, end=place)[-1]

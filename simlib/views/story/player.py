@@ -18,7 +18,7 @@ from simlib.views.story.wording import fault_words, seconds
 from simlib.views.svg import Child, tag
 from simlib.views.theme import OUTCOMES, chip, css, legend
 
-_WIDTHS = {1: 440, 2: 656}
+_WIDTHS = {1: 428, 2: 656}
 _SPEEDS = ("0.25", "0.5", "1", "2", "4")
 _MOVES = {
     "start": ("Go to the start", "Home", "M2 1h2v10H2zM11 1v10L4 6z"),

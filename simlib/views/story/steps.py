@@ -93,7 +93,12 @@ class _Builder:
                     self._attach(follows_on, place)
                 else:
                     self._waiting.append(place)
-            elif _is(record, Happening.WAIT) and follows_on and follows_on.kind == "note":
+            elif (
+                _is(record, Happening.WAIT)
+                and follows_on
+                and follows_on.kind == "note"
+                and follows_on.actor == "client"
+            ):
                 follows_on.add(f", {words.label}", words.sentence)
                 follows_on.places.append(place)
             else:
@@ -195,26 +200,30 @@ def _fold_polls(steps: list[Step]) -> Iterator[Step]:
         starts = [at for at, step in enumerate(run) if _opens_round(step)] if is_dull else []
         ends = [at for at, step in enumerate(run) if _closes_round(step)] if starts else []
         folded = run[starts[0] : ends[-1] + 1] if ends else []
-        if len(folded) < 4:
+        if len(folded) < 4 or len(ends) < 2:
             yield from run
         else:
             yield from (*run[: starts[0]], _fold(folded, _rounds(folded)), *run[ends[-1] + 1 :])
 
 
 def _dull(steps: list[Step]) -> Iterator[Step]:
-    """The steps of following a task that bring no news of it."""
+    """The steps of following a task that bring no news of it. A recovery is dull only once a proxy makes it routine."""
     known: object = "nothing"
+    idle_cuts = 0
     for step in steps:
         record, is_dull = step.record, False
         if isinstance(record, Sent):
             state = (record.task, record.label) if record.label in _ACTIVE else None
-            is_read = record.step.startswith(("read.", "subscribe."))
-            is_dull = record.label in ("ping", "GetTask", "SubscribeToTask") or (is_read and state == known)
+            is_routine = record.step.startswith("read.") or (record.step.startswith("subscribe.") and idle_cuts > 1)
+            is_news = record.label not in ("GetTask", "SubscribeToTask") and state != known
+            is_dull = record.step == "ping" or (is_routine and not is_news)
             if state and record.fate is Fate.DELIVERED and step.kind != "departure":
                 known = state
+        elif isinstance(record, Note) and record.kind is Happening.CUT:
+            idle_cuts = idle_cuts + 1 if record.actor == "proxy" else 0
+            is_dull = idle_cuts > 1
         elif isinstance(record, Note):
-            is_silence = record.kind in (Happening.TIMEOUT, Happening.BROKEN) and record.detail == "GetTask"
-            is_dull = is_silence or (record.kind is Happening.CUT and record.actor == "proxy")
+            is_dull = record.kind in (Happening.TIMEOUT, Happening.BROKEN) and record.detail == "GetTask"
         if is_dull and not step.faults:
             yield step
 

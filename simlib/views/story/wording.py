@@ -113,7 +113,9 @@ def words_for(record: Record) -> Words | None:
             why = f": {_ENDINGS[record.reason]}" if record.reason else ""
             is_trouble = record.target in (TaskState.FAILED, TaskState.CANCELED, TaskState.REJECTED)
             sentence = f"{capital(record.task)} is {record.target}{why}."
-            return Words(f"{record.task} {record.target}", sentence, is_trouble)
+            return Words(
+                f"{record.task} {record.target}" + f": {record.reason}" * bool(record.reason), sentence, is_trouble
+            )
         case Effect(applied=True):
             return Words("effect", f"{capital(record.task)} does the effect, which cannot be undone.")
         case Effect():
@@ -138,7 +140,7 @@ def arrival(message: Sent) -> Words:
     what = f"copy of {content(message)}" if message.is_copy else content(message)
     label, fate = _fate(message)
     sentence = f"{capital(what)} reaches {who(message.receiver)} after {seconds(message.arrives - message.time)}"
-    return Words(f"{content(message)}{label or ' arrives'}", f"{sentence}{fate}.", message.fate is Fate.DOWN)
+    return Words(f"{what}{label or ' arrives'}", f"{sentence}{fate}.", message.fate is Fate.DOWN)
 
 
 def departure(message: Sent) -> Words:

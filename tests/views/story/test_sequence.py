@@ -64,7 +64,7 @@ def test_no_labels_overlap_in_any_preset(page, preset):
         for intent in longest_of_each_outcome
         for drawing in (
             diagram(ours[intent]),
-            Sequence(timeline_of(ours[intent]), 440).draw(),
+            Sequence(timeline_of(ours[intent]), 428).draw(),
             diagram(ours[intent], theirs[intent]),
         )
     ]
@@ -73,5 +73,5 @@ def test_no_labels_overlap_in_any_preset(page, preset):
 
 def test_no_labels_overlap_in_rough_runs_or_with_long_names(page):
     wide = trace(LOST_REPLY, name="W" * 200, strategy=HOSTILE_KEYS, client={"timeout": "300d"})
-    drawings = [diagram(story, width=440) for story in rough_traces(40)[::6]]
+    drawings = [diagram(story, width=428) for story in rough_traces(40)[::6]]
     assert faults_in(page, [*drawings, diagram(wide), diagram(wide, trace())]) == []

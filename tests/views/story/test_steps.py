@@ -56,6 +56,23 @@ def test_the_losses_that_end_a_clients_patience_stay_in_view():
     assert labels(story).count("GetTask: lost") == 5
 
 
+def test_a_recovery_is_folded_only_once_it_is_routine():
+    streaming = {"client": {"mode": "streaming"}, "server": {"work": 100, "chunks": 1, "effect_at": 1}}
+    assert "SubscribeToTask" in labels(trace({"do": "drop", "at": "stream.event"}, **streaming))
+    idle = labels(trace(proxy={"idle_timeout": 10}, **streaming))
+    assert idle.count("SubscribeToTask") == 1 and any("8 subscribes" in label for label in idle)
+
+
+def test_the_panel_shows_a_corrupt_artifact():
+    cut = {"do": "drop", "at": "stream.event", "nth": 4}
+    for on_cut, words in (
+        ("assume-done", "holds chunks 1 2, of 4: corrupt"),
+        ("recover", "holds chunks 1 2 3 4, of 4<"),
+    ):
+        story = trace(cut, client={"mode": "streaming", "on_cut": on_cut}, server={"chunks": 4})
+        assert words in last_moment(story).panel()
+
+
 def test_a_message_that_is_overtaken_arrives_on_a_later_line():
     story = labels(trace({"do": "delay", "at": "send.request", "by": 7}))
     assert story.index("SendMessage m1 arrives") > story.index("new task 1")
@@ -104,8 +121,10 @@ def test_a_fault_at_any_handle_fires_at_that_moment(rough):
         for step in steps_of(story):
             for at, nth in step.handles if step.kind != "arrival" else ():
                 fault = {"do": "drop" if "." in at else "hang", "at": at, "nth": nth, "intent": story.intent}
-                broken = trace_of(story.scenario.vary(faults=[fault]), story.intent)
-                (fired,) = [record for record in broken.records if isinstance(record, Fired)]
+                broken = trace_of(story.scenario.vary(faults=[*story.scenario.faults, fault]), story.intent)
+                fired = next(
+                    r for r in broken.records if isinstance(r, Fired) and r.fault == broken.scenario.faults[-1]
+                )
                 assert step.time <= fired.time
                 assert fired.time <= step.end or at == "before_effect"
 
