@@ -93,8 +93,9 @@ class Notebook:
         self.page.wait_for_function(
             """() => {
                 const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
-                if (kernel?.status === "unknown") kernel.requestKernelInfo();
-                return kernel?.connectionStatus === "connected" && kernel.status === "idle";
+                if (kernel?.connectionStatus !== "connected") return false;
+                if (kernel.status === "unknown") kernel.requestKernelInfo();
+                return kernel.status === "idle";
             }""",
             polling=200,
         )

@@ -80,9 +80,10 @@ class Lab:
             self._schedule(wait=_PAUSE_MS if self._frame.is_draft else 0)
 
     def _draw(self, frame: Frame) -> None:
+        # The graphs need only one run, so the browser paints them while the other strategies run.
+        self._machines.markup = str(panels.machines(frame))
+        self._bars.markup = str(panels.outcomes(frame))
         self._frame = frame
-        # Both are drawn before either is sent, so that they reach the screen together.
-        self._bars.markup, self._machines.markup = str(panels.outcomes(frame)), str(panels.machines(frame))
         self._controls.warn([] if frame.is_draft else frame.result.warnings)
         for tab, shown in self._drawn.items():
             (self._pages[tab].remove_class if shown == frame.asked else self._pages[tab].add_class)("a2a-stale")

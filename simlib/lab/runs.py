@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from simlib.analysis.samples import first_intents, intents_within, rivals, row_name
 from simlib.api.simulate import Result
@@ -21,19 +22,23 @@ _MOST_STEPS, _MOST_DRAFT_STEPS, _FEWEST_INTENTS = 200_000, 10_000, 10
 
 @dataclass(frozen=True)
 class Frame:
-    """What is on screen: `asked` as far as it was run (`sample`), under each strategy."""
+    """What is on screen: `asked` as far as it was run (`sample`), under each strategy. It runs on first use."""
 
     asked: Scenario
     sample: Scenario
-    results: dict[str, Result]
+    run: Callable[[Scenario], Result]
 
     @property
     def chosen(self) -> str:
         return row_name(self.asked)
 
-    @property
+    @cached_property
     def result(self) -> Result:
-        return self.results[self.chosen]
+        return self.run(rivals(self.sample)[self.chosen])
+
+    @cached_property
+    def results(self) -> dict[str, Result]:
+        return {name: self.run(variant) for name, variant in rivals(self.sample).items()}
 
     @property
     def is_draft(self) -> bool:
@@ -78,8 +83,7 @@ class Runs:
                 yield
 
     def _frame(self, scenario: Scenario, most: int) -> Frame:
-        sample = first_intents(scenario, most)
-        return Frame(scenario, sample, {name: self._result(variant) for name, variant in rivals(sample).items()})
+        return Frame(scenario, first_intents(scenario, most), self._result)
 
     def _result(self, scenario: Scenario) -> Result:
         result = self._kept.pop(scenario) if scenario in self._kept else Result(run(scenario))
