@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from simlib.errors import ScenarioError
 from simlib.scenario import units
@@ -20,6 +21,7 @@ _RANGE = re.compile(r"([^:]+?)(?:\.{2,3}|…)([^:]+)(?::\s*(\d+)\s*)?(:\s*log\s*
 _NO_AXIS = {
     "format": "changes nothing in a run",
     "name": "changes nothing in a run",
+    "faults": "is a script; compare scenarios with different faults instead",
     "workload.per_day": "changes nothing in a run; for more load, sweep workload.interval",
     "workload.intents": "is only the size of the sample; for more load, sweep workload.interval",
 }
@@ -56,9 +58,13 @@ def axis_of(name: str, given: Any) -> Axis:
     try:
         values = _range(keys[0], given) if isinstance(given, str) and _is_range(given) else _listed(given)
         parsed = [keys[0].kind.parse(value) for value in values]
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ScenarioError(
+            ": ".join([*map(str, first["loc"]), first["msg"].removeprefix("Value error, ")]), name
+        ) from None
     except ValueError as error:
-        problem = getattr(error, "problem", "needs both p50 and p99, or both ratio and size, in each table")
-        raise ScenarioError(str(error) if type(error) is ValueError else problem, name) from None
+        raise ScenarioError(str(error), name) from None
     if not 0 < len(parsed) <= MOST_VALUES:
         raise ScenarioError(f"give from 1 to {MOST_VALUES} values", name)
     axis = Axis(keys, tuple(dict.fromkeys(parsed)))

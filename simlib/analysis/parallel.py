@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import multiprocessing
+import re
 import signal
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import closing, contextmanager
+from pickle import PicklingError
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from simlib.errors import LabError
@@ -60,7 +62,13 @@ def map_lazily(
         if not isinstance(executor, Executor):
             hint = "; for Dask, pass client.get_executor()" if hasattr(executor, "get_executor") else ""
             raise LabError(f"executor: a {type(executor).__name__} is not a concurrent.futures.Executor{hint}")
-        yield from _submitted(executor.submit, function, jobs, 1)
+        try:
+            yield from _submitted(executor.submit, function, jobs, 1)
+        except (PicklingError, AttributeError) as error:
+            if not re.search("pickle|local object", str(error)):
+                raise
+            problem = "a Strategy of lambdas or local functions cannot be sent to this executor's processes"
+            raise LabError(f"{problem}; leave the executor out, or define the functions in a module") from error
         return
     spent = 0.0
     for done, job in enumerate(jobs):

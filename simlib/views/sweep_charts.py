@@ -1,6 +1,7 @@
 """A sweep as a picture: a panel for each measure, with curves and their bands, or with a heat map."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -140,6 +141,8 @@ def _heat_map(panel: Axes, swept: Swept, name: str, width: float, most: float) -
         *(np.arange(len(axis.values) + 1) - 0.5 for axis in swept.axes),
         values,
         cmap=colours.with_extremes(bad=_UNKNOWN),
+        edgecolors="face",
+        linewidth=0.6,
         vmin=0,
         vmax=most,
     )
@@ -157,16 +160,21 @@ def _heat_map(panel: Axes, swept: Swept, name: str, width: float, most: float) -
     else:
         panel.figure.colorbar(mesh, ax=panel, format=_formatter(name))
         room -= 70
+        for y, x in np.argwhere(np.isnan(values)):
+            panel.text(x, y, "?", ha="center", va="center", color=_DARK_TEXT)
     _label_across(panel, across, np.arange(len(across.values), dtype=float), room)
 
 
 def _label_across(panel: Axes, axis: Axis, places: np.ndarray, room: float) -> None:
-    """A tick for each value that has room for its label. Choices all get one, slanted if need be."""
+    """A tick for each value that has room for its label. Choices all get one, upright if need be."""
     labels = [shorten(axis.text(value), 190) for value in axis.values]
     panel.set_xlabel(_name_of(axis, room))
     if not axis.is_numeric:
-        is_tight = (max(map(text_width, labels)) + 8) * len(labels) > room
-        panel.set_xticks(places, labels, rotation=30 * is_tight, ha="right" if is_tight else "center")
+        folded = ["\n".join(_fold(label, room / len(labels) - 6)) for label in labels]
+        is_tight = any("…" in label for label in folded)
+        panel.set_xticks(
+            places, [shorten(label, 110) for label in labels] if is_tight else folded, rotation=90 * is_tight
+        )
         return
     shares = (panel.transScale + panel.transLimits).transform([(place, 0) for place in places])[:, 0]
     ticks, free_from = {}, -math.inf
@@ -174,6 +182,11 @@ def _label_across(panel: Axes, axis: Axis, places: np.ndarray, room: float) -> N
         if share * room - text_width(label) / 2 >= free_from:
             ticks[place], free_from = label, share * room + text_width(label) / 2 + 6
     panel.set_xticks(list(ticks), list(ticks.values()))
+
+
+def _fold(label: str, width: float) -> list[str]:
+    """Lines that may also break after the hyphens and plus signs of a name."""
+    return [re.sub(r"(?<=[-+]) ", "", line) for line in wrap(re.sub(r"(?<=[-+])", " ", label), width)]
 
 
 def _name_of(axis: Axis, room: float) -> str:

@@ -79,8 +79,9 @@ def reading(point: Point, name: str) -> str:
 
 def key_to_readings(swept: Swept, shown: Sequence[str]) -> str:
     unseen = [point.figures[name].high for point in swept.points for name in shown if reading(point, name) == _NONE]
-    none = f'"{_NONE}" is none seen, which means below {amount(max(unseen), "bad")}, not 0.' if unseen else ""
-    return f"""{none} {'"?" is unknown.' if any(point.unknown for point in swept.points) else ""}""".strip()
+    none = f"Where none was seen, the rate is below {amount(max(unseen), 'bad')}, not 0." if unseen else ""
+    unknown = '"?" is unknown.' if any(point.unknown for point in swept.points) else ""
+    return " ".join(filter(None, ("The frame and the CSV give each interval.", none, unknown)))
 
 
 def sweep_text(swept: Swept, shown: Sequence[str]) -> str:

@@ -10,13 +10,12 @@ from simlib.analysis.search.walk import _children
 from simlib.api.check import check
 from tests.analysis.search.random_designs import KINDS, broken_by, random_design, random_script
 
-HOLDS = 99
-
 
 def fewest(design, faults=2, **rules):
+    """For each property, the number of faults below which the search says that nothing breaks it."""
     result = check(design, faults, progress=False, **rules)
-    assert result.holds is not None
-    return {name: HOLDS if found.holds else len(found.faults) for name, found in result.properties.items()}
+    unbroken = result._search.searched + 1
+    return {name: len(found.faults) if found.scenario else unbroken for name, found in result.properties.items()}
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -24,7 +23,7 @@ def test_no_random_script_breaks_a_property_with_fewer_faults_than_check_needs(s
     rng = random.Random(seed)
     design, max_delay = random_design(rng), rng.choice([10, 30, 120])
     kinds = KINDS if seed % 3 == 0 else rng.sample(KINDS, 2)
-    needed = fewest(design, kinds=kinds, max_delay=max_delay)
+    needed = fewest(design, kinds=kinds, max_delay=max_delay, budget=2500)
     for _ in range(60):
         script = random_script(rng, design, rng.choice([1, 2, 2, 2]), kinds, max_delay)
         too_easy = [name for name in broken_by(design.vary(faults=script)) if len(script) < needed[name]]
@@ -102,7 +101,7 @@ def test_alike_polls_count_once():
 @pytest.mark.parametrize("seed", range(200, 215))
 def test_every_counterexample_replays_from_its_text_and_can_spare_no_fault(seed):
     design = random_design(random.Random(seed))
-    result = check(design, kinds=random.Random(seed).sample(KINDS, 3), max_delay=30, progress=False)
+    result = check(design, kinds=random.Random(seed).sample(KINDS, 3), max_delay=30, budget=1500, progress=False)
     for name, found in result.to_dict()["properties"].items():
         if found["holds"] is False:
             replayed = Scenario.from_toml(found["scenario"])
