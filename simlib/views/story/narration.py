@@ -184,7 +184,8 @@ class _Reader:
             return "the proxy repeated the unanswered request"
         if message.step == "answer.request":
             return "the answer to INPUT_REQUIRED came twice"
-        return self._why_resent(earlier)
+        causes = [self._why_resent(attempt) for attempt in range(earlier, max(later, earlier + 1))]
+        return next((cause for cause in causes if cause.endswith(_NEW_TASK)), causes[0])
 
     def _why_resent(self, attempt: int) -> str:
         """Why an attempt, counted from 0, was not the last."""
