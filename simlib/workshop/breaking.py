@@ -46,7 +46,7 @@ class Break(Exercise):
             problem = (
                 f"not in this run, which ended as “{outcome}”, with {counted(result.counts['effects'], 'effect')}."
             )
-        return [Mark(self.goal, problem, scenario)]
+        return [Mark(f"Goal: {self.goal}", problem, scenario)]
 
     def solved(self) -> tuple[str, str]:
         return "faults", "faults = [\n" + "".join(f"    {literal(fault)},\n" for fault in self.solution) + "]"

@@ -8,7 +8,7 @@ from simlib.errors import LabError
 from simlib.model.run import trace_of
 from simlib.scenario.schema import Scenario
 from simlib.scenario.units import quoted, suggestion
-from simlib.views.story import narration, sequence
+from simlib.views.story import sequence
 from simlib.views.svg import Child, tag
 from simlib.workshop.cards import box, fold, prose
 from simlib.workshop.judging import Mark
@@ -25,8 +25,8 @@ def exercise(name: str, answer: Any) -> "Verdict":
 class Verdict:
     """What came of an answer. It shows itself, with the hints and the solution folded away.
 
-    `passed` says whether it works. If not, `problem` says why, and `scenario` is the run that breaks it, if there is
-    one. `hints` go from gentle to plain, and `solution` is code for the exercise's cell.
+    `passed` says whether it works. If not, `problem` says why. `scenario` is the run that it shows, if any: the one
+    that breaks a design. `hints` go from gentle to plain, and `solution` is code for the exercise's cell.
     """
 
     def __init__(self, name: str, answer: Any) -> None:
@@ -39,7 +39,7 @@ class Verdict:
         except LabError as error:
             self._refusal = str(error)
         failed = [mark for mark in self._marks if mark.problem]
-        self._shown = next((mark for mark in failed if mark.run), None)
+        self._shown = next((mark for mark in failed or self._marks if mark.run), None)
         self.problem: str = self._refusal or (_line(failed[0]) if failed else "")
         self.passed: bool = not self.problem
         self.scenario: Scenario | None = self._shown.run if self._shown else None
@@ -58,7 +58,8 @@ class Verdict:
             "solved" if self.passed else "open" if self._untouched else "unsolved",
             tag("p", tag("b", heading), " ", prose(remark), class_="a2a-line", role="status"),
             tag("ul", map(_item, self._marks), class_="a2a-marks") if self._marks else None,
-            None if self.passed else (self._breaking_run(), self._exercise.reference(), _hints(self.hints)),
+            self._run(),
+            None if self.passed else (self._exercise.reference(), _hints(self.hints)),
             solution,
             sheets=(sequence.SHEET,),
         )
@@ -72,14 +73,13 @@ class Verdict:
             return "Your turn.", "Edit the cell and run it again. As it stands:"
         return "Not yet.", ""
 
-    def _breaking_run(self) -> Child:
+    def _run(self) -> Child:
         if not (self._shown and self._shown.run):
             return None
         trace = trace_of(self._shown.run, self._shown.intent)
-        story = tag("p", narration.summary(trace), class_="a2a-line")
         picture = tag("div", sequence.diagram(trace), class_="a2a-run", tabindex=0)
         title = f"See the run for “{self._shown.situation}”" if len(self._marks) > 1 else "See this run"
-        return fold(title, story, picture, is_open=not self._untouched)
+        return fold(title, picture, is_open=not self._untouched)
 
 
 def _line(mark: Mark) -> str:

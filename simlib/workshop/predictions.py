@@ -50,13 +50,18 @@ def predict(scenario: Scenario | str | Path, about: str = "outcome", *, intent: 
         tag("label", tag("input", type="radio", name=group, value=guess, data_right="" if guess == truth else None), to)
         for guess, to in guesses.items()
     )
-    answer = OUTCOMES[truth].label if about == "outcome" else truth
+    answer = f"“{OUTCOMES[truth].label}”" if about == "outcome" else truth
     tally = ", ".join(counted(result.counts[f"{noun}s"], noun) for noun in ("attempt", "task", "effect"))
     html = box(
         "prediction",
         tag("p", tag("b", "Predict. "), question, class_="a2a-line"),
         tag("div", options, class_="a2a-guesses", role="radiogroup", aria_label=question, data_about=about),
         tag("p", tag("b", f"Right: {answer}."), f" The run had {tally}.", class_="a2a-line a2a-if-right"),
-        tag("p", tag("b", f"No, the answer is {answer}."), f" The run had {tally}.", class_="a2a-line a2a-if-wrong"),
+        tag(
+            "p",
+            tag("b", f"No. The right answer is {answer}."),
+            f" The run had {tally}.",
+            class_="a2a-line a2a-if-wrong",
+        ),
     )
     return Card(f"Predict. {question} ({', '.join(guesses)})", html)

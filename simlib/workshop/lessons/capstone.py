@@ -5,7 +5,7 @@ from typing import Any
 from simlib.scenario.schema import Scenario
 from simlib.scenario.sections import MESSAGE_FAULTS, SERVER_FAULTS
 from simlib.workshop.judging import Exercise, fault, one
-from simlib.workshop.lessons.trials import CRASH_AFTER, CRASH_BEFORE, DROP_REPLY, LOST_REPLY
+from simlib.workshop.lessons.trials import COPY_REQUEST, CRASH_AFTER, CRASH_BEFORE, DROP_REPLY, SAME_ORDER_AGAIN
 from simlib.workshop.mending import Mend, Trial
 from simlib.workshop.withstanding import OwnStrategy, Withstand
 
@@ -21,7 +21,7 @@ SERVICE = one(
 )
 _NIGHT = {"workload.intents": 40, "workload.interval": "20s"}
 _WORLDS: dict[str, dict[str, Any]] = {
-    "incident-1": {"server.replicas": 2, "faults": [DROP_REPLY | {"intent": intent} for intent in (9, 17, 31)]},
+    "incident-1": {"server.replicas": 2, "faults": [DROP_REPLY | {"intent": 9}, COPY_REQUEST | {"intent": 31}]},
     "incident-2": {"faults": [CRASH_BEFORE | {"intent": 6}, CRASH_AFTER | {"intent": 23}]},
     "incident-3": {"server.work": {"p50": "20s", "p99": "2min"}, "server.effect_at": 0.9},
     "incident-4": {"workload.clients": 2},
@@ -39,7 +39,10 @@ def _incident(name: str, solution: dict[str, Any], *hints: str, runs_once: bool 
         accepts=("clean_failure", "exactly_once"),
         runs_once=False,
     )
-    return Mend(start=SERVICE, most_changes=1, trials=(night, LOST_REPLY, hang), hints=hints, solution=solution)
+    drops = [DROP_REPLY | {"nth": nth} for nth in (1, 2, 3)]
+    repeats = Trial("Repeats are still caught", {"faults": [COPY_REQUEST, *drops]})
+    trials = night, repeats, SAME_ORDER_AGAIN, hang
+    return Mend(start=SERVICE, most_changes=1, trials=trials, hints=hints, solution=solution)
 
 
 _OLD_CLIENTS = one({"client.message_id": "per-attempt", "workload": {"intents": 2, "interval": "10s"}})

@@ -8,7 +8,12 @@ from simlib.workshop.mending import Mend, Trial
 EXERCISES: dict[str, Exercise] = {
     "same-id": Mend(
         start=one({"client.message_id": "per-attempt"}),
-        trials=(LOST_REPLY, NETWORK_COPY, SAME_ORDER_AGAIN),
+        trials=(
+            LOST_REPLY,
+            NETWORK_COPY,
+            Trial("The first request is held up for 20 s", {"faults": [fault("delay", "send.request", by="20s")]}),
+            SAME_ORDER_AGAIN,
+        ),
         hints=(
             "It takes both sides: the server has to remember something, and the client has to repeat it.",
             "The server's half is `strategy`. The client's half is `client.message_id`.",
@@ -35,7 +40,7 @@ EXERCISES: dict[str, Exercise] = {
     ),
     "beat-the-late-key": Break(
         target=one({"strategy": "message-id", "dedup.claim": "on-finish"}),
-        goal="The card is charged twice",
+        goal="the card is charged twice",
         hints=(
             "The key is missing only while the work runs, which takes 1 s. A resend after a timeout comes too late.",
             "You need a second copy of the request within that second. The network can make one.",

@@ -18,7 +18,7 @@ EXERCISES: dict[str, Exercise] = {
     ),
     "charge-three-times": Break(
         target=one(),
-        goal="The card is charged three times",
+        goal="the card is charged three times",
         count="effects",
         least=3,
         kinds=("drop",),
@@ -32,7 +32,7 @@ EXERCISES: dict[str, Exercise] = {
         start=one(),
         side="client",
         trials=(
-            Trial("The work takes 12 s", {"server.work": "12s"}),
+            Trial("The work takes 8 s", {"server.work": "8s"}),
             Trial("The work takes 90 s", {"server.work": "90s"}),
             Trial("The first request is lost; the user waits at most 30 s", {"faults": [DROP_REQUEST]}, within=30),
         ),

@@ -6,15 +6,14 @@ from typing import Any
 from simlib import live
 from simlib.errors import LabError
 from simlib.scenario.units import quoted
-from simlib.workshop.cards import times
 from simlib.workshop.judging import CodeExercise, Exercise, Mark, guarded
 
-# By a server's strategy: what it is, and whether it deserves to pass.
+# By a server's strategy: what a probe must say of it, and what that server does.
 _SERVERS = {
-    "none": ("The stock SDK, with no dedup, fails your probe", False),
-    "message-id": ("A server keyed on messageId passes it", True),
-    "content-hash": ("A server keyed on the text fails it", False),
-    "context-id": ("A server keyed on contextId fails it", False),
+    "none": (False, "the stock SDK", "does the work again for every repeat"),
+    "message-id": (True, "a server keyed on messageId", "merges retries and nothing else"),
+    "content-hash": (False, "a server keyed on the text", "also merges a new order that has the same text"),
+    "context-id": (False, "a server keyed on contextId", "merges all orders of a conversation"),
 }
 
 
@@ -26,13 +25,13 @@ class OwnProbe(CodeExercise):
         probe = guarded(answer, "a function of a server's `url`")
         marks = []
         for strategy in self.strategies:
-            situation, deserved = _SERVERS[strategy]
+            deserved, server, habit = _SERVERS[strategy]
             with live.DemoAgent(strategy, work="10ms") as agent:
                 said, effects = probe(agent.url), agent.effects
             if not isinstance(said, bool):
                 raise LabError(f"Your probe returned {quoted(said)}. It must return True or False.")
-            problem = f"your probe returned {said}. That server did the work {times(effects)}." * (said != deserved)
-            marks.append(Mark(situation, problem if effects else "your probe sent it no message."))
+            problem = f"your probe returned {said}, but that server {habit}." * (said != deserved)
+            marks.append(Mark(f"{deserved} for {server}", problem if effects else "your probe sent it no message."))
         return marks
 
 
@@ -56,7 +55,7 @@ def dedups(url):
         defines="keys_on_message_id",
         hints=(
             "So far you test that a retry is merged. Also test that a new request is not.",
-            "Send a third message that differs from the first in its messageId and in nothing else.",
+            "After the retry, send a message that differs from the first in its messageId and in nothing else.",
             "Keep the text and the `context_id` the same. The third message must get a task of its own.",
         ),
         solution="""

@@ -20,7 +20,7 @@ EXERCISES: dict[str, Exercise] = {
     ),
     "fail-the-check": Break(
         target=one({"strategy": "read-before-resend", "client.failed_read": "resend"}),
-        goal="The card is charged twice",
+        goal="the card is charged twice",
         kinds=("drop",),
         hints=(
             "The client reads only after a send has timed out, and that send must have reached the server.",
@@ -33,6 +33,7 @@ EXERCISES: dict[str, Exercise] = {
         side="client",
         trials=(
             Trial("The reply is lost, and so is the reply to the read", {"faults": [DROP_REPLY, _DROP_READ]}),
+            Trial("Every reply is lost; ending in doubt is fine", {"network.reply_loss": 1}, accepts=("in_doubt",)),
             Trial("The reply is lost, and reads lag by 10 s", {"server.read_lag": "10s", "faults": [DROP_REPLY]}),
             Trial("The request is lost; the user waits at most 30 s", {"faults": [DROP_REQUEST]}, within=30),
         ),
@@ -45,7 +46,7 @@ EXERCISES: dict[str, Exercise] = {
     ),
     "overtake": Break(
         target=one({"strategy": "read-before-resend", "client.confirm_absent": 8}),
-        goal="The card is charged twice",
+        goal="the card is charged twice",
         kinds=("drop", "delay"),
         hints=(
             'Every read will be answered, and truthfully. Can "absent" be true now and false later?',

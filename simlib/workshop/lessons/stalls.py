@@ -78,7 +78,7 @@ EXERCISES: dict[str, Exercise] = {
     ),
     "failed-but-charged": Break(
         target=one(_POLLING),
-        goal="The client believes that it failed, though the card was charged",
+        goal="the client believes that it failed, though the card was charged",
         count="false_failure",
         kinds=("crash",),
         hints=(
@@ -88,7 +88,7 @@ EXERCISES: dict[str, Exercise] = {
         solution=(CRASH_AFTER,),
     ),
     "survive-the-restart": Mend(
-        start=one(_POLLING | {"server.store": "memory", "server.on_restart": "ignore"}),
+        start=one(_POLLING | {"server.on_restart": "ignore"}),
         side="server",
         trials=(
             Trial("The server crashes before the charge", {"faults": [CRASH_BEFORE]}, runs_once=False),
@@ -100,7 +100,7 @@ EXERCISES: dict[str, Exercise] = {
             "After the first crash the work must run again. So running it again must be harmless.",
             "Only the bank knows whether it has charged this order. `server.effect_key` lets it say so.",
         ),
-        solution={"server.store": "durable", "server.on_restart": "resume", "server.effect_key": True},
+        solution={"server.on_restart": "resume", "server.effect_key": True},
     ),
     "tune-the-alert": Threshold(
         hints=(

@@ -77,8 +77,10 @@ class Rebuild(CodeExercise):
             built = rebuild(received(scenario, words))
             if not isinstance(built, list | tuple):
                 raise LabError(f"`rebuild` returned {quoted(built)}. It must return a list of words.")
-            given = f"from `{received(scenario, words)}` you built `{' '.join(map(str, built))}`."
-            marks.append(Mark(situation, "" if tuple(built) == words else given, scenario))
+            problem = f"you built `{' '.join(map(str, built))}`, and the text is `{' '.join(words)}`."
+            if not any(mark.problem for mark in marks):
+                problem += f" The items were `{received(scenario, words)}`."
+            marks.append(Mark(situation, "" if tuple(built) == words else problem))
         return marks
 
 
@@ -137,7 +139,7 @@ def next_step(state, can_stream):
     ),
     "webhook-twice": Break(
         target=one({"client": {"mode": "push", "event_dedup": False}, "server": {"work": "20s", "chunks": 2}}),
-        goal="The client's copy of the artifact has a chunk twice",
+        goal="the client's copy of the artifact has a chunk twice",
         count="corrupt_artifacts",
         kinds=("drop",),
         hints=(

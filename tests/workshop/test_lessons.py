@@ -1,0 +1,131 @@
+"""The notebooks, each on a fresh kernel: untouched, with their solutions, and as exported pages."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from simlib.shipped import notebooks_folder
+from simlib.views.theme import OUTCOMES
+from simlib.workshop import exercise, pages
+from simlib.workshop.lessons import EXERCISES
+from simlib.workshop.running import lesson_files, read_notebook, run_notebook
+
+LESSONS = {path.name[:2]: path for path in lesson_files()}
+GUIDE = (Path(__file__).parents[2] / "docs" / "facilitator.md").read_text("utf-8")
+ASKS = re.compile(r'^exercise\("([\w-]+)"', re.MULTILINE)
+each_lesson = pytest.mark.parametrize("number", LESSONS)
+
+
+def cells(notebook, kind="code"):
+    return [cell for cell in notebook.cells if cell.cell_type == kind]
+
+
+def shown(cell, kind="text/plain"):
+    return "".join(output.get("data", {}).get(kind, output.get("text", "")) for output in cell.outputs)
+
+
+def asked(notebook):
+    return [(found[1], cell) for cell in cells(notebook) if (found := ASKS.search(cell.source))]
+
+
+def guide_rows(heading):
+    section = GUIDE.split(f"\n## {heading}")[1].split("\n## ")[0]
+    return [[part.strip() for part in line.split("|")[1:-1]] for line in section.splitlines() if line[:1] == "|"][2:]
+
+
+def minutes(number):
+    prose = "\n".join(cell.source for cell in cells(read_notebook(LESSONS[number]), "markdown"))
+    return int(re.search(r"(\d+) minutes\.\*\* Goals: ", prose)[1])
+
+
+@pytest.mark.parametrize("start", [*LESSONS, "design_review"])
+def test_run_all_raises_nothing_and_warns_of_nothing(start, untouched):
+    notebook = untouched(start)
+    assert all(cell.execution_count for cell in cells(notebook))
+    complaints = [out.text for cell in cells(notebook) for out in cell.outputs if out.get("name") == "stderr"]
+    assert not [text for text in complaints if "Warning" in text or "Traceback" in text]
+
+
+@each_lesson
+def test_untouched_exercises_are_well_formed_and_unsolved(number, untouched):
+    verdicts = [shown(cell) for _, cell in asked(untouched(number))]
+    assert verdicts and all(verdict.startswith(("Your turn.", "Not yet.")) for verdict in verdicts), verdicts
+
+
+@each_lesson
+def test_the_solutions_solve_it(number):
+    notebook = read_notebook(LESSONS[number])
+    exercises = asked(notebook)
+    for name, cell in exercises:
+        cell.source = exercise(name, None).solution
+    run_notebook(notebook, number)
+    assert [name for name, cell in exercises if not shown(cell).startswith("Solved.")] == []
+
+
+@each_lesson
+def test_a_lesson_keeps_its_form(number):
+    notebook = read_notebook(LESSONS[number])
+    prose = "\n".join(cell.source for cell in cells(notebook, "markdown"))
+    assert "## On Monday" in notebook.cells[-1].source
+    assert all(not cell.outputs and cell.execution_count is None for cell in cells(notebook))
+    assert max(len(cell.source.splitlines()) for cell in cells(notebook)) <= 10
+    assert all((notebooks_folder() / link).is_file() for link in re.findall(r"\]\((\w+\.ipynb)\)", prose))
+    if number != "00":
+        assert f"({LESSONS[number].name}) | {minutes(number)} |" in LESSONS["00"].read_text("utf-8")
+
+
+def test_the_first_cell_checks_the_set_up_and_opens_the_lab(untouched):
+    first = cells(untouched("00"))[0]
+    assert "Set-up is fine" in shown(first) and "Lab()" in first.source
+
+
+def test_the_guide_answers_every_exercise():
+    rows = guide_rows("Exercises")
+    in_notebooks = [(number, name) for number, path in LESSONS.items() for name, _ in asked(read_notebook(path))]
+    assert [(number, name.strip("`")) for number, name, _, _ in rows] == in_notebooks
+    assert [name for _, name in in_notebooks] == list(EXERCISES)
+    for _, name, answer, _ in rows:
+        if answer.startswith("`"):
+            assert exercise(name.strip("`"), eval(answer.strip("`"))).passed, name
+
+
+@each_lesson
+def test_the_guide_answers_every_prediction(number, untouched):
+    html = "".join(shown(cell, "text/html") for cell in cells(untouched(number)))
+    right = [OUTCOMES[each].label if each in OUTCOMES else each for each in re.findall(r'"(\w+)" data-right', html)]
+    assert right == [answer for lesson, _, answer, _ in guide_rows("Predictions") if lesson == number]
+
+
+@pytest.mark.parametrize(("sheet", "total"), [("90 minutes", 90), ("Half a day", 240)])
+def test_a_run_sheet_adds_up(sheet, total):
+    clock = 0
+    for start, length, what, _ in guide_rows(sheet):
+        assert start == f"{clock // 60}:{clock % 60:02}"
+        if whole := re.fullmatch(r"lesson (\d\d)", what):
+            assert int(length) == minutes(whole[1])
+        clock += int(length)
+    assert clock == total
+
+
+@each_lesson
+def test_an_exported_page_works_with_no_network(number, untouched, page, tmp_path):
+    notebook, path = untouched(number), tmp_path / "lesson.html"
+    path.write_text(pages.lesson_page(notebook, {}), "utf-8")
+    requests, errors = [], []
+    page.context.set_offline(True)
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", lambda error: errors.append(error))
+    page.goto(path.as_uri())
+
+    players = page.locator(".a2a-player").all()
+    assert len(players) == sum(len(re.findall(r"^replay\(", cell.source, re.MULTILINE)) for cell in cells(notebook))
+    for player in players:
+        end = int(player.get_attribute("data-at"))
+        player.get_by_role("button", name="Step back").click()
+        assert int(player.get_attribute("data-at")) < end
+    for cell, section in zip(notebook.cells, page.locator("main > section").all(), strict=True):
+        if cell.cell_type == "code" and re.search(r"\b(Lab|Viewer)\(", cell.source):
+            assert section.locator("svg, img").first.is_visible()
+    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+    assert not errors
