@@ -7,6 +7,7 @@ cannot flatter them.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -71,7 +72,7 @@ def advise(scenario: Scenario, intents: int | None, progress: bool) -> Advised:
     compared = tabulate({"as it is": before, **dict(zip(map(describe, finalists), samples, strict=True))})
     found = dict(zip(finalists, samples, strict=True)) | {(): before}
     measured = dict(zip(finalists, compared.designs[1:], strict=True))
-    best = sorted((edit for edit in finalists if _beats_its_parts(edit, found, 2)), key=lambda e: _score(found[e]))
+    best = sorted((edit for edit in finalists if _beats_its_parts(edit, found, 2)), key=partial(_rank, found))
     changes = tuple(
         Change(dict(edit), measured[edit], mean_difference(before, found[edit], "time_to_belief")) for edit in best
     )
@@ -104,14 +105,14 @@ class _Screen:
         samples = draw([(design, self._plan) for design in designs.values()], label, self._progress)
         self.samples |= zip(designs, samples, strict=True)
         best: dict[object, Edit] = {}
-        for edit in sorted(filter(None, designs), key=lambda edit: _score(self.samples[edit])):
+        for edit in sorted(filter(None, designs), key=partial(_rank, self.samples)):
             if _beats_its_parts(edit, self.samples, 1.5):
                 reads_first = "strategy" in dict(edit) and strategy_of(designs[edit]).read_first
                 best.setdefault((reads_first, *dict(edit)), edit)
         return list(best.values())
 
     def _harm_left(self, edit: Edit) -> float:
-        return _score(self.samples[edit])[0]
+        return _rank(self.samples, edit)[0]
 
     def _apply(self, edit: Edit) -> Scenario | None:
         """An edit that makes intents compete cannot be judged on thinned traffic."""
@@ -124,10 +125,15 @@ def _place(part: tuple[str, Any]) -> int:
     return list(KEYS).index(part[0])
 
 
-def _score(sample: Sample) -> tuple[float, float]:
-    """The harm, and for a tie the price."""
-    harm = sum(map(sample.mean, ("bad", "stuck_tasks", "corrupt_artifacts")))
-    return round(harm, 12), sample.mean("calls") * (sample.mean("time_to_belief") + sample.mean("work_wasted"))
+def _rank(samples: Mapping[Edit, Sample], edit: Edit) -> tuple[float, int, float]:
+    """The least harm first, then the fewest keys, then the lowest price."""
+    sample = samples[edit]
+    harm = float((_harm(sample) * sample.weights).sum(axis=1).mean())
+    return (
+        round(harm, 12),
+        len(edit),
+        sample.mean("calls") * (sample.mean("time_to_belief") + sample.mean("work_wasted")),
+    )
 
 
 def _beats_its_parts(edit: Edit, samples: Mapping[Edit, Sample], sigmas: float) -> bool:

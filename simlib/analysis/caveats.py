@@ -3,8 +3,9 @@
 import numpy as np
 
 from simlib.analysis.bounds import half_width
-from simlib.analysis.plan import FEWEST_RESTARTS, RESTARTS, Method, one_off, rivalry, span_for, warm_up_intents
+from simlib.analysis.plan import FEWEST_RESTARTS, Method, fewest_intents, one_off, rivalry, warm_up_intents
 from simlib.analysis.sampling import Sample
+from simlib.scenario.sections import MOST_INTENTS
 from simlib.scenario.units import DAY, format_duration
 
 _CAUSES = {"deploy": "by deploys", "crash": "by crashes"}
@@ -18,15 +19,7 @@ def why_unknown(sample: Sample) -> str | None:
         return None
     for cause, seen in sample.restarts.items():
         if seen < FEWEST_RESTARTS:
-            problem = f"Only {seen} restarts {_CAUSES[cause]} were seen, and a rate needs at least {FEWEST_RESTARTS}"
-            if plan.method is not Method.CONTENDED:
-                return f"{problem}: the other kind of restart is too frequent to simulate that long."
-            needed = float(f"{span_for(scenario, RESTARTS) / scenario.workload.interval:.2g}")
-            return (
-                f"{problem}. The traffic cannot be thinned, as intents compete for {rivalry(scenario) or 'keys'}, and "
-                f"{RESTARTS} restarts take about {needed:,.0f} intents. Simulate more intents, or look at restarts "
-                "in a copy of the design in which intents do not compete."
-            )
+            return _too_few_restarts(sample, cause, seen)
     frees_workers = server.stall_cap is not None or "cancel" in scenario.client.on_stall
     if server.workers and server.hang_rate and not sample.restarts and not (frees_workers and server.fencing):
         return "Each hung task keeps a worker for ever, so in the long run none is left. Set server.stall_cap."
@@ -40,7 +33,7 @@ def how_sampled(sample: Sample) -> str:
     if plan.method is Method.INDEPENDENT:
         return f"{total}, which are independent of each other."
     if plan.method is Method.EPISODE and plan.runs == 1:
-        return f"One run of {total}. Nothing is left to chance, so the counts are exact."
+        return "one run. Nothing is left to chance, so the counts are exact."
     how = f"{total} in {plan.runs} independent runs, as intents share their fate."
     if sample.restarts and plan.method is Method.THINNED:
         return (
@@ -59,8 +52,8 @@ def warnings_for(sample: Sample) -> list[str]:
     workload = scenario.workload
     if key := one_off(scenario):
         found.append(
-            f"What {key} lists happens once, so figures are for one run of {plan.intents:,} intents, not for a day. "
-            f"Remove {key} to get rates."
+            f"The entries of {key} happen once, so figures are for one run as the file has it, not for a day. "
+            "Remove them to get rates."
         )
     if plan.method is not Method.CONTENDED or not (contested := rivalry(scenario)):
         return found
@@ -76,6 +69,19 @@ def warnings_for(sample: Sample) -> list[str]:
             "full swing, so trouble may be understated. Simulate more intents."
         )
     return found
+
+
+def _too_few_restarts(sample: Sample, cause: str, seen: int) -> str:
+    problem = f"Restarts {_CAUSES[cause]} seen: {seen}, where a rate needs at least {FEWEST_RESTARTS}."
+    if sample.plan.method is not Method.CONTENDED:
+        return f"{problem} The other kind of restart is too frequent to simulate for that long."
+    # Crashes come at random, so they need some to spare.
+    needed = fewest_intents(sample.scenario) * (2 if cause == "crash" else 1)
+    more = f"Ask for {needed:,} intents, or look" if needed <= MOST_INTENTS else "Look"
+    return (
+        f"{problem} The traffic cannot be thinned, as intents compete for {rivalry(sample.scenario) or 'keys'}. "
+        f"{more} at restarts in a copy of the design in which they do not."
+    )
 
 
 def _keeps_worsening(sample: Sample) -> bool:

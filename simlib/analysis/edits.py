@@ -31,6 +31,10 @@ PARTNERS: tuple[Edit, ...] = (
     (("client.on_stall", "cancel-then-new-task"), ("server.effect_key", True)),
 )
 # Keys that only matter under some value of another: trying them elsewhere is wasted time.
+_ONLY_IF_FOLLOWING = (
+    *("client.poll", "client.poll_factor", "client.reads", "client.confirm_absent"),
+    *("client.stall_cap", "client.on_stall", "server.streaming", "server.resume"),
+)
 _ONLY_IN_MODE = {
     "client.on_cut": ("streaming",),
     "server.keepalive": ("streaming",),
@@ -64,6 +68,10 @@ def describe(edit: Iterable[tuple[str, Any]]) -> str:
 def _is_idle(design: Scenario, name: str) -> bool:
     if name.startswith("dedup.") or name == "client.on_conflict":
         return strategy_of(design).key is no_key
+    if name == "client.failed_read":
+        return not strategy_of(design).read_first
+    if name in _ONLY_IF_FOLLOWING:
+        return design.client.mode == "blocking" and not (strategy_of(design).read_first or design.server.input_rate)
     if name == "server.drain":
         return not design.server.deploy_every
     return name in _ONLY_IN_MODE and design.client.mode not in _ONLY_IN_MODE[name]

@@ -14,6 +14,7 @@ from simlib.scenario.sections import MOST_INTENTS
 INTENTS, FEWEST_INTENTS = 20_000, 100
 RESTARTS, FEWEST_RESTARTS, _MOST_RESTARTS = 100, 30, 20_000
 _RUNS, _FEWEST_RUNS = 20, 10
+_EPISODES = range(5, 101)
 _LONGEST_RUN = 100 * 365 * units.DAY
 _STRETCH = 3  # how far a default sample grows to reach enough restarts
 
@@ -61,13 +62,13 @@ def restart_periods(scenario: Scenario) -> dict[str, float]:
     """By cause, the mean time between two restarts of one replica."""
     server, periods = scenario.server, {}
     if server.deploy_every:
-        periods["deploy"] = max(server.deploy_every, _deploy_length(scenario))
+        periods["deploy"] = max(server.deploy_every, deploy_length(scenario))
     if server.restart_every:
         periods["crash"] = server.restart_every + server.downtime
     return periods
 
 
-def span_for(scenario: Scenario, restarts: int) -> float:
+def _span_for(scenario: Scenario, restarts: int) -> float:
     """The time that holds this many restarts of each cause."""
     return restarts / scenario.server.replicas * max(restart_periods(scenario).values(), default=0)
 
@@ -91,7 +92,7 @@ def plan_for(scenario: Scenario, intents: int | None = None, beside: Sequence[Sc
     total = intents or max(usual_intents(designs), *(design.workload.intents for design in designs))
     if any(map(one_off, designs)):
         length = scenario.workload.intents
-        runs = min(max(total // length, _FEWEST_RUNS), 5 * _RUNS) if any(map(is_random, designs)) else 1
+        runs = min(max(total // length, _EPISODES[0]), _EPISODES[-1]) if any(map(is_random, designs)) else 1
         return Plan(Method.EPISODE, runs, length, span=length * scenario.workload.interval)
     if not any(design.vary({"workload.intents": 2}).shares_fate for design in designs):
         return Plan(Method.INDEPENDENT, _RUNS, math.ceil(total / _RUNS))
@@ -107,13 +108,13 @@ def _thinned(scenario: Scenario, designs: Sequence[Scenario], total: int) -> Pla
     if not periods:
         return Plan(Method.THINNED, _RUNS, intents, span=min(span, _LONGEST_RUN))
     reach = max(p99(design.server.work) + 2 * p99(design.network.latency) for design in designs) + 1
-    deploy_length = max(map(_deploy_length, designs))
+    longest = max(map(deploy_length, designs))
     # Light traffic gets more restarts, rather than more intents at each than it really has.
-    filling = total / 3 * scenario.workload.interval / (reach + deploy_length / server.replicas + server.downtime)
+    filling = total / 3 * scenario.workload.interval / (reach + longest / server.replicas + server.downtime)
     most = _MOST_RESTARTS / server.replicas * min(periods.values()) / _RUNS
-    span = max(span_for(scenario, RESTARTS) / _RUNS, min(filling / _MOST_RESTARTS, 1) * most)
-    start, span = _whole_deploys(designs, min(span, 10 * most), fits=span <= 10 * most)
-    return Plan(Method.THINNED, _RUNS, intents, start, span, reach=reach, deploy_length=deploy_length)
+    span = max(_span_for(scenario, RESTARTS) / _RUNS, min(filling / _MOST_RESTARTS, 1) * most)
+    start, span = _whole_deploys(scenario, min(span, 10 * most), fits=span <= 10 * most)
+    return Plan(Method.THINNED, _RUNS, intents, start, span, reach=reach, deploy_length=longest)
 
 
 def _contended(scenario: Scenario, designs: Sequence[Scenario], total: int, most: int) -> Plan:
@@ -122,16 +123,21 @@ def _contended(scenario: Scenario, designs: Sequence[Scenario], total: int, most
         problem = f"with workload.interval = 0 all intents begin at once and compete for {rivalry(scenario) or 'keys'}"
         raise LabError(f"{problem}, so there is no rate to measure; set an interval, or use run")
     warm_up = max(map(warm_up_intents, designs))
-    runs = _RUNS if total >= _RUNS * max(5 * warm_up, 500) else _FEWEST_RUNS
-    span = math.ceil(total / runs) * gap
-    enough = _whole_deploys(designs, span_for(scenario, FEWEST_RESTARTS) / runs)[1]
-    fits = enough / gap * runs <= most
+    has_room = total >= _RUNS * max(5 * warm_up, 500) and fewest_intents(scenario, _RUNS) <= most
+    runs = _RUNS if has_room else _FEWEST_RUNS
+    span, fits = math.ceil(total / runs) * gap, fewest_intents(scenario, runs) <= most
     if fits:
-        span = max(span, min(span_for(scenario, RESTARTS), most * gap) / runs)
-    start, span = _whole_deploys(designs, min(span, _LONGEST_RUN / 4), fits)
+        span = max(span, min(_span_for(scenario, RESTARTS), most * gap) / runs)
+    start, span = _whole_deploys(scenario, min(span, _LONGEST_RUN / 4), fits)
     intents = max(round(span / gap), 1)
     margin = min(max(warm_up, intents // 10), intents)
     return Plan(Method.CONTENDED, runs, intents, start, span, margin)
+
+
+def fewest_intents(scenario: Scenario, runs: int = _FEWEST_RUNS) -> int:
+    """The smallest sample that sees enough restarts without thinning."""
+    span = _whole_deploys(scenario, _span_for(scenario, FEWEST_RESTARTS) / runs)[1]
+    return math.ceil(round(span / scenario.workload.interval * runs, 3))
 
 
 def warm_up_intents(scenario: Scenario) -> int:
@@ -142,18 +148,17 @@ def warm_up_intents(scenario: Scenario) -> int:
     return math.ceil(max(history, 2 * in_flight))
 
 
-def _whole_deploys(designs: Sequence[Scenario], span: float, fits: bool = True) -> tuple[float, float]:
+def _whole_deploys(scenario: Scenario, span: float, fits: bool = True) -> tuple[float, float]:
     """When to count, and for how long: whole deploy periods, or failing that a time between two deploys."""
-    first = designs[0]
-    period = restart_periods(first).get("deploy")
+    period = restart_periods(scenario).get("deploy")
     if not period:
-        return 10 * first.server.downtime, span
+        return 10 * scenario.server.downtime, span
     if fits or span >= period:
         return period, max(math.ceil(span / period - 1e-9), 1) * period
     return (period - span) / 2, span
 
 
-def _deploy_length(scenario: Scenario) -> float:
+def deploy_length(scenario: Scenario) -> float:
     server = scenario.server
     return server.replicas * (server.drain + server.downtime) if server.deploy_every else 0.0
 

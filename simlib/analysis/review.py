@@ -60,6 +60,7 @@ def review(
     found = search(scenario, rules, tuple(PROPERTIES), _BUDGET, progress)
     # With the comparison's sample size, advice has the same figure for the design as it is.
     intents = intents or (compared.designs[0].intents if compared.designs[0].unit != "a run" else None)
+    advised = advise(scenario, intents, progress)
     return Reviewed(
         scenario,
         against,
@@ -68,9 +69,9 @@ def review(
         found,
         search(against, rules, tuple(PROPERTIES), _BUDGET, progress) if against else None,
         _counterexamples(found),
-        _mends(found),
+        _mends(found, [tuple(change.keys.items()) for change in advised.changes]),
         sensitivity(scenario, intents, progress),
-        advise(scenario, intents, progress),
+        advised,
     )
 
 
@@ -82,7 +83,7 @@ def _counterexamples(found: Search) -> tuple[Counterexample, ...]:
     return tuple(Counterexample(tuple(each), found.findings[each[0]], trace_of(*key)) for key, each in names.items())
 
 
-def _mends(found: Search) -> dict[str, Mend]:
+def _mends(found: Search, advised: list[Edit]) -> dict[str, Mend]:
     """For each broken property, the change that leaves the fewest broken, of those that stop its counterexample."""
 
     @cache
@@ -95,7 +96,7 @@ def _mends(found: Search) -> dict[str, Mend]:
         if not finding.scenario:
             continue
         faults, harms = max(len(finding.faults), 1), _harms(finding.scenario) - {name}
-        for edits in (singles(found.scenario), PARTNERS):
+        for edits in (singles(found.scenario), PARTNERS, advised):
             # Trading one harm for another is no mend.
             hopeful = (edit for edit in edits if (replay := edited(finding.scenario, edit)) and _harms(replay) <= harms)
             tried = {edit: searched(edit, faults) for edit in islice(hopeful, _MENDS_TO_SEARCH)}

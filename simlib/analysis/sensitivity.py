@@ -13,7 +13,8 @@ from simlib.scenario.fields import Spread
 from simlib.scenario.keys import KEYS
 from simlib.scenario.schema import Scenario
 
-RATE_FACTOR, TIME_FACTOR = 10, 2
+# A rate too small to have been measured well may be wrong by more than anything else.
+SMALL_RATE, SMALL_RATE_FACTOR, FACTOR = 0.01, 10, 2
 _RATES = (
     *("network.request_loss", "network.reply_loss", "network.duplication", "network.stream_cut"),
     *("server.failure_rate", "server.hang_rate", "server.reject_rate", "server.input_rate"),
@@ -58,7 +59,7 @@ def sensitivity(scenario: Scenario, intents: int | None, progress: bool) -> Sens
     planned = {}
     for name in (*_RATES, *_TIMES, *timetable):
         if value := KEYS[name].get(scenario):
-            factor = RATE_FACTOR if name in _RATES else TIME_FACTOR
+            factor = SMALL_RATE_FACTOR if name in _RATES and value <= SMALL_RATE else FACTOR
             try:
                 both = [scenario.vary({name: _scaled(name, value, by)}) for by in (1 / factor, factor)]
             except LabError:  # at the edge of its range already

@@ -15,8 +15,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     result = advice(options.load_scenario(args), intents=args.intents)
-    if args.json:
-        options.print_json(result.to_dict())
-    else:
-        print(result)
+    options.show(result, args)
     return 0

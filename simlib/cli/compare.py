@@ -26,8 +26,5 @@ def run(args: argparse.Namespace) -> int:
     scenarios = [options.load_scenario(args, file) for file in args.files]
     designs = contenders(scenarios, args.strategies, args.files)
     result = Comparison(compare_designs(designs, parse_intents(args.intents), progress=True))
-    if args.json:
-        options.print_json(result.to_dict())
-    else:
-        print(result)
+    options.show(result, args)
     return 0

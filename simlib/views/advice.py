@@ -6,11 +6,12 @@ from typing import Any
 from simlib.analysis.advice import Advised, Change
 from simlib.analysis.bounds import COSTS
 from simlib.analysis.edits import describe
+from simlib.analysis.plan import deploy_length
 from simlib.analysis.sampling import BAD_OUTCOMES
 from simlib.scenario.units import format_duration
-from simlib.views.amounts import LABELS, amount_cell, amount_phrase, change_cell, number, spelt
+from simlib.views.amounts import LABELS, amount_cell, amount_phrase, change_cell, count, number, spelt
 from simlib.views.comparison import change_of, unit_phrase, why_unknown
-from simlib.views.document import BREAK, Block, Heading, Inline, Paragraph, Table, code, joined, strong
+from simlib.views.document import BREAK, Block, Heading, Inline, Paragraph, Table, aside, code, joined, strong
 
 _LEAST_PRICE = 0.02  # of what a cost was before
 
@@ -25,13 +26,16 @@ def advice_blocks(advised: Advised) -> list[Block]:
         rows: list[list[Inline]] = [["as it is", amount_cell(before, "bad"), "", ""]]
         for change in advised.changes:
             bad = change_cell(change_of(before, change.measured, "bad"), "bad")
+            for name in ("stuck_tasks", "corrupt_artifacts"):
+                if (fall := change_of(before, change.measured, name)) and fall.high < 0:
+                    bad = bad, aside(f"and {LABELS[name]} {spelt(fall)[0]}")
             price = joined(prices(advised, change), (";", BREAK)) or "none seen"
             rows.append([settings(change.keys, stacked=True), amount_cell(change.measured, "bad"), bad, price])
         note = (
-            f"Bad outcomes are all but exactly once, {unit_phrase((before,))}, with 95% intervals. {advised.tried} "
-            "changes of one or two design keys were screened, and the best were then run on other luck, "
-            f"{before.intents:,} intents each. Those listed mended more intents than they broke; an interval that "
-            "takes in 0 is allowing for what was too rare to be seen. The price is whatever clearly got worse."
+            f"Figures are {unit_phrase((before,))}; every outcome but exactly once is bad. {advised.tried} changes of "
+            f"one or two design keys were screened, and the best were run again with {count(before.intents, 'intent')}."
+            " The price is whatever clearly got worse. In brackets are 95% intervals. Every change listed mended more "
+            "intents than it broke, so an interval that takes in 0 is allowing for what was too rare to be seen."
         )
         blocks += [Table(["change", f"bad, {before.unit}", "difference", "price"], rows, range(1, 3))]
         blocks += [Paragraph(note, "note")]
@@ -60,6 +64,11 @@ def prices(advised: Advised, change: Change) -> list[str]:
     wait, is_said = change.longer_wait, any(price.startswith("time to") for price in found)
     if not is_said and wait.low > 0 and wait.value > _LEAST_PRICE * before.figures["time_to_belief_p50"].value:
         found.append(f"mean time to a belief +{number(wait.value)} s")
+    old, new = before.scenario, after.scenario
+    if deploy_length(new) > deploy_length(old):
+        found.append(f"a deploy takes {format_duration(deploy_length(old))} → {format_duration(deploy_length(new))}")
+    if new.dedup.window > old.dedup.window:
+        found.append(f"keys are held {format_duration(old.dedup.window)} → {format_duration(new.dedup.window)}")
     return found
 
 

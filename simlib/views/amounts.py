@@ -34,6 +34,10 @@ def number(value: float, digits: int = 2, outwards: int = 0) -> str:
     return (text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text).replace("-", "−")
 
 
+def count(how_many: int, noun: str) -> str:
+    return f"{how_many:,} {noun}{'s' * (how_many != 1)}"
+
+
 def spelt(figure: Figure, signed: bool = False, suffix: str = "") -> tuple[str, str]:
     """The value and its interval. The narrower that is, the more digits both get."""
     width = figure.high - figure.low
@@ -56,10 +60,10 @@ def amount(design: Measured, name: str) -> tuple[str, str]:
     if name in COSTS:
         return spelt(figure, suffix=_suffix(name)) if figure.value else ("none seen", "")
     if design.unknown:
-        return "unknown", f"({number(figure.value)} as far as simulated)" if figure.value else ""
+        return "unknown", f"({spelt(figure)[0]} so far)" if figure.value else "(none so far)"
     if is_unseen(figure):
         return f"fewer than {number(figure.high, outwards=1)}", ""
-    if name == "exactly_once" and figure.high > figure.low and design.figures["bad"].value < 1e-6 * design.per:
+    if name == "exactly_once" and figure.high > figure.low and not design.figures["bad"].seen:
         return f"more than {math.floor(figure.low):,}", ""
     value, interval = spelt(figure)
     return value + "*" * (name in design.estimated) if figure.value else "none", interval
@@ -73,7 +77,9 @@ def amount_cell(design: Measured, name: str) -> Inline:
 def amount_phrase(design: Measured, name: str) -> str:
     """As in "1,900 a day (1,400 to 2,400)" or "fewer than 74 a day"."""
     value, beside = amount(design, name)
-    unit = "" if name in COSTS or design.unknown else design.unit
+    if design.unknown and name not in COSTS:
+        return value
+    unit = "" if name in COSTS or value == "none" else design.unit
     return " ".join(filter(None, (value.removesuffix("*"), unit, beside)))
 
 

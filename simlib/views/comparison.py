@@ -3,7 +3,7 @@
 from simlib.analysis.bounds import COSTS, Figure
 from simlib.analysis.comparison import Compared, Measured
 from simlib.analysis.sampling import BAD_OUTCOMES
-from simlib.views.amounts import amount_cell, change_cell, label_cell
+from simlib.views.amounts import amount_cell, change_cell, count, label_cell
 from simlib.views.document import Block, Heading, Paragraph, Table
 
 
@@ -42,7 +42,7 @@ def unit_phrase(designs: tuple[Measured, ...]) -> str:
     first = designs[0]
     if any(design.per != first.per for design in designs):
         return f"{first.unit}, each at its own traffic"
-    return {"a day": f"a day at {first.per:,} intents", "a run": f"in a run of {first.per:,} intents"}.get(
+    return {"a day": f"a day at {first.per:,} intents", "a run": f"in a run of {count(first.per, 'intent')}"}.get(
         first.unit, "per million intents"
     )
 
@@ -69,6 +69,8 @@ def _notes(designs: tuple[Measured, ...]) -> list[str]:
     ]
     if any(design.estimated for design in designs):
         notes.append("* Too rare to be seen, so estimated by making faults likelier and weighting each intent.")
+    if any(design.unknown for design in designs):
+        notes.append('"So far" is the rate in the time that was simulated.')
     if not all(design.paired for design in designs[1:]):
         notes.append("Designs with other traffic or other restarts cannot be paired, so their differences are wider.")
     if designs[0].unit == "per million":

@@ -2,14 +2,14 @@
 
 from simlib import __version__
 from simlib.analysis.review import Reviewed
-from simlib.analysis.sensitivity import RATE_FACTOR, TIME_FACTOR, Sensitivity, Trial
+from simlib.analysis.sensitivity import FACTOR, SMALL_RATE, SMALL_RATE_FACTOR, Sensitivity, Trial
 from simlib.model.scope import LEFT_OUT
 from simlib.scenario.keys import KEYS, differences
 from simlib.scenario.schema import Scenario, strategy_of
 from simlib.scenario.strategies import no_key
 from simlib.views import verdict
 from simlib.views.advice import advice_blocks, settings
-from simlib.views.amounts import LABELS, change_cell, number, value_text
+from simlib.views.amounts import LABELS, change_cell, count, number, value_text
 from simlib.views.comparison import comparison_blocks
 from simlib.views.document import (
     Block,
@@ -30,6 +30,7 @@ from simlib.views.story import mermaid, narration, sequence
 from simlib.views.theme import OUTCOMES
 
 SHEETS = (sequence.SHEET,)
+_MENDS = "Each mend was found by the same search; compare shows what it does to the rates and costs."
 _ALWAYS_SHOWN = (
     *("strategy", "network.latency", "server.work"),
     *("client.mode", "client.timeout", "client.attempts", "client.backoff", "client.stall_cap", "server.on_restart"),
@@ -41,16 +42,25 @@ def title_of(reviewed: Reviewed) -> str:
 
 
 def report_blocks(reviewed: Reviewed, command: str, file_names: tuple[str, str]) -> list[Block]:
-    meanings = [(Span(name, "outcome"), f": {look.meaning}") for name, look in OUTCOMES.items()]
+    client = reviewed.scenario.client
+    subject = (
+        f"Strategy {reviewed.scenario.strategy}, with a {client.mode} client that makes up to "
+        f"{count(client.attempts, 'attempt')} and waits {value_text('client.timeout', client.timeout)} for a reply. "
+        "All figures come from a simulation of the inputs below, and are no better than those."
+    )
+    meanings = joined([(Span(name, "outcome"), f" ({look.meaning})") for name, look in OUTCOMES.items()], "; ")
+    words = (
+        "An intent is one thing that a user wants done, once. It ends in one of six outcomes, and all but the first "
+    )
     return [
         Heading(title_of(reviewed), 1),
+        Paragraph(subject),
         Heading("Verdict"),
         *verdict_blocks(reviewed),
+        Paragraph((words, "count as bad: ", meanings, "."), "note"),
         Heading("Inputs"),
         *_inputs(reviewed),
         Heading("Comparison"),
-        Paragraph("An intent is one thing that a user wants done, once. Each ends in one of six outcomes:"),
-        Items(meanings),
         *comparison_blocks(reviewed.compared),
         Heading("Counterexamples"),
         *_counterexamples(reviewed),
@@ -98,7 +108,7 @@ def _counterexamples(reviewed: Reviewed) -> list[Block]:
     blocks: list[Block] = [
         Paragraph(
             "Sampling misses narrow races, so every combination of a few faults was also tried. That shows what can "
-            "happen, not how often." + ("" if reviewed.counterexamples else " No counterexample was found.")
+            f"happen, not how often. {_MENDS if reviewed.counterexamples else 'No counterexample was found.'}"
         )
     ]
     for example in reviewed.counterexamples:
@@ -123,7 +133,7 @@ def _mend(reviewed: Reviewed, name: str) -> Inline:
     mend = reviewed.mends.get(name)
     if mend is None:
         return "None of the changes tried makes ", code(name), " hold against as many faults without breaking another."
-    faults = f"{mend.faults} fault{'s' * (mend.faults > 1)}"
+    faults = count(mend.faults, "fault")
     return (
         "With ",
         settings(dict(mend.edit)),
@@ -153,8 +163,9 @@ def _sensitivity(found: Sensitivity) -> list[Block]:
     change = f"bad, {found.unit}"
     blocks: list[Block] = [
         Paragraph(
-            f"How the bad outcomes change if a rate is wrong by {RATE_FACTOR} times, or a time by {TIME_FACTOR} times, "
-            f"one input at a time. Each trial is {found.intents:,} intents, with 95% intervals."
+            f"How the bad outcomes change if one input is {FACTOR} times lower or higher than given, or "
+            f"{SMALL_RATE_FACTOR} times for a rate of up to {SMALL_RATE:.0%}. Each trial is "
+            f"{count(found.intents, 'intent')}; in brackets are 95% intervals."
         ),
         Table(["input", "if lower", change, "if higher", change], rows, (2, 4)),
     ]

@@ -10,7 +10,7 @@ from simlib.analysis.search.watch import PROPERTIES
 from simlib.scenario.units import format_duration
 from simlib.views import verdict
 from simlib.views.advice import nothing_found, prices, settings
-from simlib.views.amounts import LABELS, amount_phrase, is_unseen, number, spelt, value_text
+from simlib.views.amounts import LABELS, amount_phrase, count, is_unseen, number, spelt, value_text
 from simlib.views.comparison import change_of, why_unknown
 from simlib.views.document import Block, Inline, Items, Paragraph, Span, Table, aside, code, strong
 from simlib.views.story import narration
@@ -38,20 +38,22 @@ def verdict_blocks(reviewed: Reviewed, brief: bool = False) -> list[Block]:
 
 def _rates(design: Measured) -> Inline:
     bad = design.figures["bad"]
-    whole = {"a day": f"of {design.per:,} intents a day", "a run": f"of {design.per:,} intents in a run"}.get(
-        design.unit, "in a million intents"
-    )
+    intents = count(design.per, "intent")
+    whole = {"a day": f"of {intents} a day", "a run": f"of a run's {intents}"}.get(design.unit, "in a million intents")
     if design.unknown:
-        return strong(
-            "How often it goes wrong is unknown."
-        ), " The comparison gives what was seen in the time simulated."
+        seen = f"about {spelt(bad)[0]} {whole}" if bad.value else "none"
+        return strong("How often it goes wrong is unknown."), f" In the time simulated, {seen} ended badly."
     if is_unseen(bad):
         return strong(f"Fewer than {number(bad.high, outwards=1)} {whole} end badly."), " None was seen."
     if not bad.value:
         return strong(f"None {whole} ends badly.")
     value, interval = spelt(bad)
     worst = sorted(BAD_OUTCOMES, key=lambda name: -design.figures[name].value)
-    parts = [f"{LABELS[name]} {spelt(design.figures[name])[0]}" for name in worst if design.figures[name].value]
+    parts = [
+        f"{LABELS[name]} {spelt(design.figures[name])[0]}"
+        for name in worst
+        if design.figures[name].value > bad.value / 1e6
+    ]
     stuck = f" Stuck tasks: {amount_phrase(design, 'stuck_tasks')}." if design.figures["stuck_tasks"].seen else ""
     interval = f" (95% interval: {interval[1:]}" if interval else ""
     return strong(f"{'About ' * bool(interval)}{value} {whole} end badly"), f"{interval}: {', '.join(parts)}.{stuck}"
@@ -89,8 +91,8 @@ def _breaks(search: Search) -> Inline:
     unknown = sum(finding.holds is None for finding in findings)
     rest = f" For {unknown} the search ran out of its budget." if unknown else ""
     if not broken:
-        return strong(f"All {len(findings)} properties hold up to {_faults(search.searched)}."), rest
-    fewest = f"as few as {_faults(min(broken))}" if min(broken) else "no fault at all"
+        return strong(f"All {len(findings)} properties hold up to {count(search.searched, 'fault')}."), rest
+    fewest = f"as few as {count(min(broken), 'fault')}" if min(broken) else "no fault at all"
     return strong(f"{len(broken)} of {len(findings)} properties can be broken,"), f" with {fewest}.{rest}"
 
 
@@ -100,7 +102,8 @@ def _best_change(reviewed: Reviewed) -> Inline:
         return nothing_found(advised) if advised.tried else ""
     best, lead = advised.changes[0], strong("The change that removes the most:")
     if advised.before.unknown or advised.is_harsher:
-        return lead, " ", settings(best.keys), ", as far as could be seen; the advice says why."
+        where = "a world with more faults than yours" if advised.is_harsher else "the time simulated"
+        return lead, " ", settings(best.keys), f", judged by {where}."
     price = "; ".join(prices(advised, best)) or "none seen"
     return (
         lead,
@@ -138,7 +141,7 @@ def _properties(reviewed: Reviewed, brief: bool) -> Table:
 
     def mended(name: str) -> Inline:
         if mend := reviewed.mends.get(name):
-            return settings(dict(mend.edit), stacked=True), aside(f"(then holds up to {_faults(mend.faults)})")
+            return settings(dict(mend.edit), stacked=True), aside(f"(then holds up to {count(mend.faults, 'fault')})")
         return "none found" * (reviewed.search.findings[name].holds is False)
 
     other = reviewed.search_against
@@ -153,7 +156,3 @@ def _properties(reviewed: Reviewed, brief: bool) -> Table:
     ]
     head = ["property", "fault search", "mend", *([reviewed.compared.designs[1].label] if other else [])]
     return Table(head, rows)
-
-
-def _faults(count: int) -> str:
-    return f"{count} fault{'s' * (count != 1)}"

@@ -114,9 +114,15 @@ def test_traffic_is_thinned_only_where_intents_do_not_compete(changes, method):
 
 def test_too_few_restarts_make_rates_unknown():
     reason = why_unknown(sample(DEPLOYS.vary({"server.workers": 50}), 500))
-    assert "Only 0 restarts" in reason
+    assert "by deploys seen: 0" in reason
     assert "server.workers" in reason
-    assert "2,200,000 intents" in reason
+    assert "Ask for 648,000 intents" in reason
+
+
+def test_the_sample_size_that_is_asked_for_sees_enough_restarts():
+    scenario = DEPLOYS.vary({"server.workers": 50, "server.deploy_every": "100s"})
+    assert "Ask for 3,000 intents" in why_unknown(sample(scenario, 500))
+    assert why_unknown(sample(scenario, 3000)) is None
 
 
 def test_an_overloaded_or_leaking_server_has_no_rate():

@@ -58,7 +58,7 @@ def test_what_happens_once_is_counted_for_a_run_and_not_scaled():
     result = compare(quiet.vary(faults=[{"do": "drop", "at": "send.reply"}]), strategies="none")
     [design] = result.to_dict()["designs"]
     assert design["figures"]["duplicated"]["text"] == "1 a run"
-    assert "happens once" in result.warnings[0]
+    assert "happen once" in result.warnings[0]
 
 
 def test_designs_get_one_seed_and_other_worlds_are_pointed_out():
