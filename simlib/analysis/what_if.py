@@ -1,19 +1,18 @@
 """One intent under other designs, on the same luck."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from simlib.errors import LabError, ScenarioError
-from simlib.model.clock import SECOND
-from simlib.model.run import run, trace_of
+from simlib.errors import ScenarioError
+from simlib.model.run import trace_and_cost
 from simlib.model.states import Outcome
 from simlib.model.trace import Admission, Trace
 from simlib.scenario.keys import KEYS, differences
 from simlib.scenario.schema import Scenario, as_scenario
 from simlib.scenario.strategies import STRATEGIES, Strategy
-from simlib.scenario.units import bare, parse_count, suggestion
+from simlib.scenario.units import bare, suggestion
 
 # Where intents share their fate, each setting means running all the earlier ones too.
 MOST_INTENTS_RERUN = 200_000
@@ -45,7 +44,7 @@ def what_if(trace: Trace) -> Iterator[WhatIf]:
     rerun = 0
     for tried, (key, value) in enumerate(settings, 1):
         try:
-            other, cost = _trace_and_cost(scenario.vary({key: value}), trace.intent)
+            other, cost = trace_and_cost(scenario.vary({key: value}), trace.intent)
         except ScenarioError:  # the setting contradicts another key
             other, cost = trace, 0
         if other.outcome is not trace.outcome:
@@ -54,18 +53,6 @@ def what_if(trace: Trace) -> Iterator[WhatIf]:
         rerun += cost
         if rerun > MOST_INTENTS_RERUN:
             return
-
-
-def quick_trace(scenario: Scenario, intent: int) -> Trace:
-    """The same as `trace_of`, without running intents that begin too late to matter."""
-    return _trace_and_cost(scenario, intent_of(scenario, intent))[0]
-
-
-def intent_of(scenario: Scenario, intent: object) -> int:
-    try:
-        return parse_count(intent, 1, scenario.workload.intents)
-    except ValueError as error:
-        raise LabError(f"intent: {error}") from None
 
 
 def second_design(scenario: Scenario, against: Against) -> dict[str, Any]:
@@ -90,19 +77,3 @@ def _first_replica(trace: Trace) -> set[str]:
 
 def _names_a_strategy(name: str) -> bool:
     return {*map(bare, name.split("+"))} <= {*map(bare, STRATEGIES)}
-
-
-def _trace_and_cost(scenario: Scenario, intent: int) -> tuple[Trace, int]:
-    if not scenario.shares_fate:
-        return trace_of(scenario, intent), 1
-    cost, later = 0, 64
-    while (last := intent + later) < scenario.workload.intents:
-        faults = [fault for fault in scenario.faults if fault.intent <= last]
-        ledger = run(scenario.vary({"workload.intents": last, "faults": faults}), {intent})
-        trace, cost = ledger.traces[intent], cost + last
-        end = max(getattr(record, "arrives", None) or record.time for record in trace.records)
-        # A stuck task is never done with: a much later crash may yet fail it, or run it again.
-        if not trace.stuck_tasks and trace.started + end < ledger.started[last] / SECOND:
-            return replace(trace, scenario=scenario), cost
-        later *= 8
-    return trace_of(scenario, intent), cost + scenario.workload.intents

@@ -4,8 +4,9 @@ from collections import deque
 from functools import cached_property
 from pathlib import Path
 
-from simlib.analysis.what_if import Against, WhatIf, quick_trace, second_design, what_if
+from simlib.analysis.what_if import Against, WhatIf, second_design, what_if
 from simlib.errors import LabError
+from simlib.model.run import trace_of
 from simlib.model.trace import Fired
 from simlib.scenario import files
 from simlib.scenario.schema import Scenario, as_scenario
@@ -29,7 +30,7 @@ class Replay:
     """It shows itself in a notebook, and goes on working in the notebook's exported HTML."""
 
     def __init__(self, scenarios: list[Scenario], intent: int) -> None:
-        self._traces = [quick_trace(scenario, intent) for scenario in scenarios]
+        self._traces = [trace_of(scenario, intent) for scenario in scenarios]
         self._timeline = timeline_of(*self._traces)
         fired = {record.fault for trace in self._traces for record in trace.records if isinstance(record, Fired)}
         self.warnings = [

@@ -3,11 +3,11 @@
 import argparse
 import sys
 
-from simlib.analysis.what_if import intent_of
 from simlib.api.replay import replay
 from simlib.api.simulate import Result
 from simlib.cli import options
 from simlib.errors import LabError
+from simlib.model.run import intent_of
 from simlib.model.run import run as run_model
 from simlib.model.states import Outcome
 from simlib.scenario.schema import Scenario

@@ -8,8 +8,9 @@ from typing import Any
 import anywidget
 import traitlets
 
-from simlib.analysis.what_if import Against, WhatIf, intent_of, quick_trace, second_design, what_if
+from simlib.analysis.what_if import Against, WhatIf, second_design, what_if
 from simlib.errors import LabError, ScenarioError
+from simlib.model.run import intent_of, trace_of
 from simlib.scenario.schema import Scenario, as_scenario
 from simlib.scenario.sections import Fault
 from simlib.scenario.strategies import STRATEGIES
@@ -79,7 +80,7 @@ class Viewer(anywidget.AnyWidget):
     def _draw(self, scenario: Scenario, intent: int, second: dict[str, Any] | None) -> None:
         """Nothing changes unless both runs succeed."""
         scenarios = [scenario] if second is None else [scenario, scenario.vary(second)]
-        self._traces = [quick_trace(each, intent) for each in scenarios]
+        self._traces = [trace_of(each, intent) for each in scenarios]
         self._second, self._turn = second, self._turn + 1
         self._search: Iterator[WhatIf] = what_if(self._traces[0])
         self._found: WhatIf | None = None

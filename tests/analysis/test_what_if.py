@@ -2,7 +2,7 @@ import pytest
 
 from simlib import LabError, Scenario, presets, simulate
 from simlib.analysis import what_if as module
-from simlib.analysis.what_if import quick_trace, second_design, what_if
+from simlib.analysis.what_if import second_design, what_if
 from simlib.model.run import run, trace_of
 from tests.stories import LOST_REPLY, rough_scenario, trace
 
@@ -41,7 +41,7 @@ def test_it_stops_when_the_reruns_pass_their_limit(monkeypatch):
 def test_skipping_later_intents_changes_no_trace():
     for scenario in [*map(Scenario.load, presets()), *(rough_scenario(seed, intents=150) for seed in range(15))]:
         for intent, whole in run(scenario, (1, 40, 75)).traces.items():
-            quick = quick_trace(scenario, intent)
+            quick = trace_of(scenario, intent)
             assert quick == whole and quick.scenario == scenario
 
 
