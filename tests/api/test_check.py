@@ -84,6 +84,12 @@ def test_two_intents_run_where_they_can_collide(keys):
     assert check(design.vary({"workload.intents": 1}), 1, require="no_false_success")
 
 
+def test_random_arrivals_can_bring_two_intents_within_the_window():
+    design = Scenario(strategy="content-hash", workload={"repeat_rate": 0.1, "interval": 120}, dedup={"window": 60})
+    assert check(design, 0)
+    assert "at once" in check(design.vary({"workload.arrivals": "poisson"}), 0).properties["no_false_success"].situation
+
+
 def test_an_agent_that_may_ask_for_input_is_tried_asking():
     design = Scenario(strategy="context-id", client={"mode": "polling"}, server={"input_rate": "1%"})
     found = check(design, 1, kinds="duplicate", max_delay=10).properties["no_duplicate"]

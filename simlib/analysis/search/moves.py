@@ -63,10 +63,10 @@ class Moves:
         """The script with one of its held messages arriving sooner."""
         node = self._node
         for index, strike in enumerate(node.script):
-            if strike.do not in _LAGGING or strike.by != self._rules.max_delay:
+            if strike.do not in _LAGGING or strike.by != self._rules.max_delay or strike in node.script[:index]:
                 continue
             sent = self._sent[strike.place]
-            due = self._arrival(strike.place, but=index)
+            due = self._arrival(strike.place, with_held=strike.do == "duplicate")
             for lag in self._lags(strike, due):
                 is_twin = node.is_twin
                 if due + lag > sent + self._config.client.timeout:
@@ -129,10 +129,10 @@ class Moves:
     def _crash_may_follow(self, faults: int) -> bool:
         return self._config.server.replicas > 1 and "crash" in self._rules.kinds and faults < self._rules.faults
 
-    def _arrival(self, message: Place, but: int = -1) -> float:
-        """When a message arrives, without the delay at `but` in the script."""
-        own = (strike for index, strike in enumerate(self._node.script) if strike.place == message and index != but)
-        delay = sum(round(strike.by * SECOND) for strike in own if strike.do == "delay")
+    def _arrival(self, message: Place, with_held: bool = True) -> float:
+        """When a message arrives; or would, but for the delays whose lag is still to be chosen."""
+        lags = (strike.by for strike in self._run.waiting.get(message, ()) if strike.do == "delay")
+        delay = sum(round(lag * SECOND) for lag in lags if with_held or lag != self._rules.max_delay)
         return self._sent[message] + self._latency + delay
 
     def _arrivals(self, message: Place) -> list[float]:

@@ -91,19 +91,28 @@ def _pairs(scenario: Scenario) -> _Choices:
     workload, client = scenario.workload, scenario.client
     is_own = isinstance(scenario.strategy, Strategy)
     pairs: _Choices = {}
-    if workload.intents > workload.clients:
-        gap = min(round(workload.interval * workload.clients, 6), KEYS["workload.interval"].kind.high or 0)
-        for reuses, repeats in product(_possible(client.id_reuse_rate), _possible(workload.repeat_rate)):
-            has = {"one messageId": reuses, "the same request": repeats, "one context": workload.per_context > 1}
-            shared = " and ".join(words for words, is_so in has.items() if is_so)
-            if shared or is_own:
-                label = f"two intents {format_duration(gap)} apart {f'with {shared}' if shared else 'of one caller'}"
-                rates = {"client.id_reuse_rate": reuses, "workload.repeat_rate": repeats}
-                pairs[label] = {"workload.intents": 2, "workload.interval": gap, **rates}
+    for reuses, repeats in product(_possible(client.id_reuse_rate), _possible(workload.repeat_rate)):
+        has = {"one messageId": reuses, "the same request": repeats, "one context": workload.per_context > 1}
+        shared = " and ".join(words for words, is_so in has.items() if is_so)
+        if workload.intents > workload.clients and (shared or is_own):
+            rates = {"client.id_reuse_rate": reuses, "workload.repeat_rate": repeats}
+            pairs |= _spaced(scenario, workload.clients, f"with {shared}" if shared else "of one caller", rates)
     if min(workload.intents, workload.clients) > 1 and (client.message_id == "counter" or is_own):
-        label = f"two intents {format_duration(workload.interval)} apart from two callers"
-        pairs[label] = {"workload.intents": 2, "workload.clients": 2}
+        pairs |= _spaced(scenario, 1, "from two callers", {"workload.clients": 2})
     return pairs
+
+
+def _spaced(scenario: Scenario, intervals: int, words: str, changes: dict[str, Any]) -> _Choices:
+    """Two intents their usual gap apart; and together too, if arrivals are random and so any gap can happen."""
+    usual = min(round(scenario.workload.interval * intervals, 6), KEYS["workload.interval"].kind.high or 0)
+    return {
+        f"two intents {f'{format_duration(gap)} apart' if gap else 'at once'} {words}": {
+            "workload.intents": 2,
+            "workload.interval": gap,
+            **changes,
+        }
+        for gap in ((usual, 0) if scenario.workload.arrivals == "poisson" else (usual,))
+    }
 
 
 def _possible(rate: float) -> list[int]:

@@ -7,6 +7,7 @@ import pytest
 from simlib import Scenario
 from simlib.analysis.search import moves
 from simlib.analysis.search.walk import _children
+from simlib.analysis.search.watch import Strike
 from simlib.api.check import check
 from tests.analysis.search.random_designs import KINDS, broken_by, random_design, random_script
 
@@ -91,6 +92,14 @@ def test_a_lag_is_measured_against_calls_that_a_later_fault_opens():
     alone, together = ({node.script[0].by for node in nodes} for nodes in (firsts, seconds))
     assert 6.001 in alone
     assert 12.001 in together - alone
+
+
+def test_two_delays_of_one_message_add_up():
+    design, rules = polling({}, {}), moves.Rules(2, ("delay",), 120.0)
+    held = moves.Node((Strike("delay", "send.request", 1, 1, 120.0),))
+    scripts = [node.script for node, _ in _children(design, rules, held)]
+    lags = {(first.by, second.by) for first, second in scripts if first.place == second.place}
+    assert {(5.001, 5.001), (5.001, 120), (120, 120)} <= lags
 
 
 def test_alike_polls_count_once():
