@@ -66,6 +66,21 @@ def random_design(rng):
     return Scenario(spreads="median", workload={"intents": intents}).vary(keys)
 
 
+def sturdy_design(rng):
+    """One that mostly takes two faults to break, where `random_design` mostly gives way to one."""
+    client = {
+        "mode": rng.choice(["polling", "polling", "streaming", "blocking"]),
+        "on_failed": "new-task",
+        "stall_cap": 20,
+    }
+    client |= {"attempts": rng.choice([2, 3]), "reads": rng.choice([2, 3])}
+    server = {"work": rng.choice([1, 4]), "on_restart": "resume", "stall_cap": 12, "effect_key": rng.random() < 0.5}
+    design = Scenario(
+        strategy=rng.choice(STRATEGIES), spreads="median", workload={"intents": 1}, client=client, server=server
+    )
+    return design.vary({key: rng.choice(KEYS[key][1]) for key in rng.sample(sorted(KEYS), 3)})
+
+
 def broken_by(scenario):
     counts = counts_of(run(scenario))
     seen = {

@@ -9,7 +9,7 @@ from simlib.analysis.search import moves
 from simlib.analysis.search.walk import _children
 from simlib.analysis.search.watch import Strike
 from simlib.api.check import check
-from tests.analysis.search.random_designs import KINDS, broken_by, random_design, random_script
+from tests.analysis.search.random_designs import KINDS, broken_by, random_design, random_script, sturdy_design
 
 
 def fewest(design, faults=2, **rules):
@@ -19,13 +19,14 @@ def fewest(design, faults=2, **rules):
     return {name: len(found.faults) if found.scenario else unbroken for name, found in result.properties.items()}
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_no_random_script_breaks_a_property_with_fewer_faults_than_check_needs(seed):
+@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("make", [random_design, sturdy_design])
+def test_no_random_script_breaks_a_property_with_fewer_faults_than_check_needs(make, seed):
     rng = random.Random(seed)
-    design, max_delay = random_design(rng), rng.choice([10, 30, 120])
-    kinds = KINDS if seed % 3 == 0 else rng.sample(KINDS, 2)
+    design, max_delay = make(rng), rng.choice([10, 30, 120])
+    kinds = [KINDS, ["drop"], rng.sample(KINDS, 2), rng.sample(KINDS, 2)][seed % 4]
     needed = fewest(design, kinds=kinds, max_delay=max_delay, budget=2500)
-    for _ in range(60):
+    for _ in range(80):
         script = random_script(rng, design, rng.choice([1, 2, 2, 2]), kinds, max_delay)
         too_easy = [name for name in broken_by(design.vary(faults=script)) if len(script) < needed[name]]
         assert not too_easy, (design, script)
