@@ -23,7 +23,7 @@ from simlib.scenario.schema import Scenario, strategy_of
 from simlib.scenario.strategies import MAIN_STRATEGIES
 
 _BEST_SINGLES, _BEST_PAIRS, _PAIRED_UP = 3, 2, 5
-_ENOUGH_SEEN, _MOST_SCREENING_RUNS = 15, 3
+_ENOUGH_SEEN, _MOST_SCREENED = 15, 0.1  # the second is a share of the usual sample
 _HARSH_RATE, _MUCH_LEFT = 0.05, 0.05
 _FAULT_RATES = (
     *("network.request_loss", "network.reply_loss", "network.duplication", "network.stream_cut"),
@@ -64,9 +64,8 @@ def advise(scenario: Scenario, intents: int | None, progress: bool) -> Advised:
         )
 
     finalists, tried = [], 0
-    if seen := before.column("trouble").sum():
-        runs = min(math.ceil(_ENOUGH_SEEN / seen * plan.runs), _MOST_SCREENING_RUNS, plan.runs)
-        screen = _Screen(world, replace(plan, runs=runs), progress)
+    if before.column("trouble").any():
+        screen = _Screen(world, replace(plan, runs=_screening_runs(before)), progress)
         finalists, tried = screen.finalists(window), len(screen.samples) - 1
     samples = draw([(world.vary(dict(edit)), plan) for edit in finalists], "Measuring the best changes", progress)
     compared = tabulate({"as it is": before, **dict(zip(map(describe, finalists), samples, strict=True))})
@@ -78,6 +77,14 @@ def advise(scenario: Scenario, intents: int | None, progress: bool) -> Advised:
     )
     is_harsher = world is not scenario
     return Advised(scenario, window, compared.designs[0], changes, tried, is_harsher, (*warnings, *compared.warnings))
+
+
+def _screening_runs(sample: Sample) -> int:
+    """Enough to meet the trouble that weighs most a good few times, if that can be afforded."""
+    shares, plan = sample.column("trouble") * sample.weights, sample.plan
+    seen = shares.sum() ** 2 / (shares**2).sum()  # as if all weighed the same
+    affordable = int(_MOST_SCREENED * usual_intents([sample.scenario]) / plan.intents)
+    return max(min(math.ceil(_ENOUGH_SEEN / seen * plan.runs), affordable, plan.runs // 2), 1)
 
 
 class _Screen:

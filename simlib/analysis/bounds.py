@@ -6,7 +6,7 @@ the independent runs whenever that is the larger.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import gammaincinv, stdtrit
@@ -46,7 +46,10 @@ class Figure:
 def figure(sample: Sample, name: str) -> Figure:
     """For each intent: one of `sampling.COUNTS`, "bad", "trouble", or one of COSTS."""
     if name in COSTS:
-        return _cost(*_sections(sample, name), sample.weights.size, least=0)
+        column, level = COSTS[name]
+        if level:
+            return _quantile(sample, column, level)[0]
+        return _mean((sample.column(column) * sample.weights).sum(axis=1), sample.weights.size, least=0)
     return _rate(sample, sample.column(name), is_share=name not in _UNBOUNDED)
 
 
@@ -59,9 +62,8 @@ def difference(first: Sample, second: Sample, name: str) -> Figure:
     if not are_paired(first, second):
         return subtract(figure(second, name), figure(first, name))
     if name in COSTS:
-        (before, each_before), (after, each_after) = _sections(first, name), _sections(second, name)
-        changed = int((first.column(COSTS[name][0]) != second.column(COSTS[name][0])).sum())
-        return _cost(after - before, each_after - each_before, changed, least=-math.inf)
+        column, level = COSTS[name]
+        return _quantile_difference(first, second, column, level) if level else mean_difference(first, second, column)
     change, is_share = second.column(name) - first.column(name), name not in _UNBOUNDED
     more, fewer = _rate(first, np.maximum(change, 0), is_share), _rate(first, np.maximum(-change, 0), is_share)
     # Gains and losses exclude each other within an intent, and can do so within a run.
@@ -75,8 +77,7 @@ def difference(first: Sample, second: Sample, name: str) -> Figure:
 def mean_difference(first: Sample, second: Sample, column: str) -> Figure:
     """Second less first, in the mean of any column of two paired samples."""
     change = second.column(column) - first.column(column)
-    runs = (change * first.weights).sum(axis=1)
-    return _cost(float(runs.mean()), runs, int(np.count_nonzero(change)), least=-math.inf)
+    return _mean((change * first.weights).sum(axis=1), int(np.count_nonzero(change)), least=-math.inf)
 
 
 def subtract(more: Figure, less: Figure, correlation: float = 0.0) -> Figure:
@@ -133,22 +134,33 @@ def _gamma(mean: float, variance: float, level: float) -> float:
     return float(gammaincinv(mean**2 / variance, level) * variance / mean)
 
 
-def _sections(sample: Sample, name: str) -> tuple[float, Floats]:
-    """A cost over all runs, and in each."""
-    column, level = COSTS[name]
-    values, weights = sample.column(column), sample.weights
-    if level is None:
-        return sample.mean(column), (values * weights).sum(axis=1)
-    each = [_quantile(*row, level) for row in zip(values, weights, strict=True)]
-    return _quantile(values.ravel(), weights.ravel(), level), np.array(each)
-
-
-def _quantile(values: Floats, weights: Floats, level: float) -> float:
-    order = np.argsort(values)
-    below = np.cumsum(weights[order])
-    return round(float(values[order[np.searchsorted(below, level * below[-1])]]), 4)
-
-
-def _cost(value: float, runs: Floats, seen: int, least: float) -> Figure:
-    half = half_width(runs)
+def _mean(runs: Floats, seen: int, least: float) -> Figure:
+    value, half = float(runs.mean()), half_width(runs)
     return Figure(value, max(value - half, least), value + half, seen)
+
+
+def _quantile(sample: Sample, column: str, level: float) -> tuple[Figure, Floats]:
+    """With Woodruff's interval, which maps back that of the share below it; and that share in each run."""
+    values, weights = sample.column(column), sample.weights
+    order = np.argsort(values, axis=None)
+    ranked, below = values.ravel()[order], np.cumsum(weights.ravel()[order]) / weights.sum()
+
+    def at(share: float) -> float:
+        return float(ranked[min(int(np.searchsorted(below, share)), len(ranked) - 1)])
+
+    runs = ((values <= at(level)) * weights).sum(axis=1)
+    half = Z_95 * math.sqrt(level * (1 - level) * float((weights**2).sum())) / len(runs) if len(runs) > 1 else 0.0
+    if sample.plan.method is not Method.INDEPENDENT:
+        half = max(half, half_width(runs))
+    value, low, high = (round(at(level + step), 4) for step in (0, -half, half))
+    return Figure(value, low, high, values.size), runs
+
+
+def _quantile_difference(first: Sample, second: Sample, column: str, level: float) -> Figure:
+    changed = int((first.column(column) != second.column(column)).sum())
+    if not changed:
+        return Figure(0.0, 0.0, 0.0, 0)
+    (before, runs_before), (after, runs_after) = _quantile(first, column, level), _quantile(second, column, level)
+    varies = min(np.ptp(runs_before), np.ptp(runs_after)) > 1e-12
+    correlation = float(np.corrcoef(runs_before, runs_after)[0, 1]) if varies else 0.0
+    return replace(subtract(after, before, correlation), seen=changed)

@@ -27,9 +27,7 @@ def number(value: float, digits: int = 2, outwards: int = 0) -> str:
     """To significant digits. `outwards` is 1 to round up and −1 to round down, as a bound must be."""
     if not value:
         return "0"
-    places = digits - 1 - math.floor(math.log10(abs(value)))
-    scaled = round(value * 10.0**places, 6)
-    rounded = (outwards * math.ceil(outwards * scaled) if outwards else round(scaled)) / 10.0**places
+    rounded, places = _rounded(value, digits, outwards), _places(value, digits)
     text = f"{rounded:.{digits - 1}e}" if abs(value) < 1e-4 else f"{rounded:,.{max(places, 0)}f}"
     return (text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text).replace("-", "−")
 
@@ -64,7 +62,7 @@ def amount(design: Measured, name: str) -> tuple[str, str]:
     if is_unseen(figure):
         return f"fewer than {number(figure.high, outwards=1)}", ""
     if name == "exactly_once" and figure.high > figure.low and not design.figures["bad"].seen:
-        return f"more than {math.floor(figure.low):,}", ""
+        return f"more than {math.floor(design.per - _rounded(design.per - figure.low, 2, 1)):,}", ""
     value, interval = spelt(figure)
     return value + "*" * (name in design.estimated) if figure.value else "none", interval
 
@@ -87,8 +85,8 @@ def change_cell(change: Figure | None, name: str) -> Inline:
     """Marked as good or bad only where the interval leaves no doubt about the sign."""
     if change is None:
         return "unknown"
-    if not change.value:
-        bound = max(change.high, -change.low)
+    bound = max(change.high, -change.low)
+    if not change.value or (change.seen and abs(change.value) < bound / 200):
         return ("same", aside(f"(within ±{number(bound, outwards=1)})")) if bound else "same"
     value, interval = spelt(change, signed=True, suffix=_suffix(name))
     is_good = (change.value > 0) == (name == "exactly_once")
@@ -108,6 +106,18 @@ def value_text(name: str, value: Any) -> str:
 
 def label_cell(name: str) -> Inline:
     return Span(name, "outcome") if name in OUTCOMES else Span(LABELS[name], "strong" if name == "bad" else "")
+
+
+def _rounded(value: float, digits: int, outwards: int) -> float:
+    scale = 10.0 ** _places(value, digits)
+    scaled = round(value * scale, 6)
+    return round(
+        (outwards * math.ceil(outwards * scaled) if outwards else round(scaled)) / scale, _places(value, digits)
+    )
+
+
+def _places(value: float, digits: int) -> int:
+    return digits - 1 - math.floor(math.log10(abs(value)))
 
 
 def _suffix(name: str) -> str:

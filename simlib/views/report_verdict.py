@@ -154,5 +154,5 @@ def _properties(reviewed: Reviewed, brief: bool) -> Table:
         ]
         for name, meaning in PROPERTIES.items()
     ]
-    head = ["property", "fault search", "mend", *([reviewed.compared.designs[1].label] if other else [])]
-    return Table(head, rows)
+    own, *rivals = (design.label for design in reviewed.compared.designs)
+    return Table(["property", own, "its mend", rivals[0]] if other else ["property", "fault search", "mend"], rows)

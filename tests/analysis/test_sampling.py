@@ -48,6 +48,15 @@ def test_intervals_cover_the_truth_about_95_times_in_100(scenario, outcome, trut
         assert sum(low <= truth <= high for low, high in naive) < 0.75 * SEEDS
 
 
+def test_intervals_of_percentiles_cover_the_truth():
+    slow = Scenario(network={"latency": 0}, client={"timeout": "1d"}, server={"work": {"p50": "8s", "p99": "90s"}})
+    samples = [sample(slow.vary(seed=seed), 1000) for seed in range(30)]
+    for name, truth in (("time_to_belief_p50", 8), ("time_to_belief_p99", 90)):
+        figures = [figure(each, name) for each in samples]
+        assert sum(each.low <= truth <= each.high for each in figures) >= 26
+        assert np.median([each.high / each.low for each in figures]) < 2
+
+
 def paired(first, second, intents):
     return sample_all([(each, plan_for(each, intents, beside=[first, second])) for each in (first, second)])
 
