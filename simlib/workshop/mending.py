@@ -110,7 +110,7 @@ class Mend(Exercise):
 
     def reference(self) -> Markup:
         rows: list[list[Child]] = [
-            [tag("code", name), key.text(key.get(self.start)), _values(key), key.help]
+            [tag("code", name), _start(key, self.start), _values(key), key.help]
             for name, key in KEYS.items()
             if name == "strategy" or not self._refusal(key, self.start)
         ]
@@ -160,9 +160,17 @@ def _sides(key: Key, start: Scenario, design: Scenario) -> set[str]:
     return {side for side, is_changed in changed.items() if is_changed}
 
 
+def _start(key: Key, start: Scenario) -> str:
+    value = key.get(start)
+    return str(value) if isinstance(value, bool) else key.text(value)
+
+
 def _values(key: Key) -> str:
     if key.name == "strategy":
-        return ", ".join(name for name in key.kind.choices if "+" not in name) + ", read-before-resend+another"
+        return (
+            ", ".join(name for name in key.kind.choices if "+" not in name)
+            + "; or two, as read-before-resend+message-id"
+        )
     if key.kind.name == "flag":
         return "True, False"
     kinds = {"duration": 'a time, as "90s"', "count": "a whole number", "number": "a number"}

@@ -1,5 +1,6 @@
 """Runs a notebook from top to bottom, on a fresh kernel of this very Python."""
 
+import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,6 +13,8 @@ from nbformat import NotebookNode
 
 from simlib.errors import LabError
 from simlib.shipped import notebooks_folder
+
+_LONGEST_SOCKET_FOLDER = 90
 
 
 def lesson_files() -> list[Path]:
@@ -28,13 +31,20 @@ def read_notebook(path: Path) -> NotebookNode:
 
 def run_notebook(notebook: NotebookNode, name: str, cell_seconds: int = 60) -> NotebookNode:
     """Fill in the outputs. Files that the notebook writes go to a folder that is then removed."""
-    # With no folders to search, "python3" is this interpreter and not one that the user once registered.
-    manager = AsyncKernelManager(kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-    client = NotebookClient(notebook, manager, timeout=cell_seconds, store_widget_state=False)
     with TemporaryDirectory() as folder:
+        client = NotebookClient(notebook, _kernel(folder), timeout=cell_seconds, store_widget_state=False)
         try:
             return client.execute(cwd=folder, cleanup_kc=True)
         except CellExecutionError as error:
             raise LabError(f"{name}: a cell raised {error.ename}: {error.evalue}") from None
         except (CellTimeoutError, DeadKernelError) as error:
             raise LabError(f"{name}: {str(error).splitlines()[0]}") from None
+
+
+def _kernel(folder: str) -> AsyncKernelManager:
+    # With no folders to search, "python3" is this interpreter and not one that the user once registered.
+    manager = AsyncKernelManager(kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    # Sockets in a private folder, where the system has them: over plain TCP, each kernel prints a warning.
+    if os.name == "posix" and len(os.fsencode(folder)) <= _LONGEST_SOCKET_FOLDER:
+        manager.transport, manager.ip = "ipc", f"{folder}/kernel"
+    return manager

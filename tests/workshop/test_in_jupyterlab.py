@@ -12,6 +12,10 @@ def test_a_learner_predicts_errs_takes_hints_and_solves(notebook):
     prediction.get_by_text("clean failure").click()
     expect(prediction.get_by_text("The right answer is “in doubt”")).to_be_visible()
 
+    expect(page.locator("blockquote", has_text="Nothing was charged")).to_be_hidden()
+    page.locator("summary", has_text="Why?").click()
+    expect(page.locator("blockquote", has_text="Nothing was charged")).to_be_visible()
+
     cell = page.locator(".jp-CodeCell", has_text='exercise("warm-up"')
     card = cell.locator(".a2a-card")
 

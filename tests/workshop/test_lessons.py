@@ -80,6 +80,19 @@ def test_the_first_cell_checks_the_set_up_and_opens_the_lab(untouched):
     assert "Set-up is fine" in shown(first) and "Lab()" in first.source
 
 
+def test_the_real_servers_do_what_lesson_07_says(untouched):
+    printed = {cell.source: " ".join(shown(cell).split()) for cell in cells(untouched("07"))}
+    for code, words in {
+        "stock.effects - before": "effects: 2",
+        '"PASS" if': "PASS",
+        "probe(stock.url": "0 passed, 3 failed",
+        "probe(mended.url": "3 passed, 0 failed",
+        "probe(forgetful.url": "window: fail",
+        "probe(greedy.url": "the key is something else",
+    }.items():
+        assert words in next(text for source, text in printed.items() if code in source)
+
+
 def test_the_guide_answers_every_exercise():
     rows = guide_rows("Exercises")
     in_notebooks = [(number, name) for number, path in LESSONS.items() for name, _ in asked(read_notebook(path))]

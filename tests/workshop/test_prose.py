@@ -94,9 +94,16 @@ IN_LESSONS = [
     ("05", "the snapshot brought the same 3", "snapshots(appends, 'subscribe.reply') == ['3 chunks']"),
     (
         "05",
-        "without and with a check of the numbers",
+        "skips what it has seen",
         "count(replayed, 'repeated_events') > 0 == count(replayed, 'repeated_events', client__event_dedup=True)",
     ),
+    (
+        "05",
+        "gets over all three drops",
+        "(three := [{'do': 'drop', 'at': at} for at in ('stream.event', 'read.reply', 'subscribe.reply')])"
+        " and [count(stream, what, faults=three) for what in ('faults_fired', 'exactly_once')] == [3, 1]",
+    ),
+    ("05", "If the first reply is lost", "count(stream, 'effects', faults=[{'do': 'drop', 'at': 'send.reply'}]) == 2"),
     ("06", "the client is left in doubt", "count(hung, 'in_doubt') == 1"),
     ("06", "takes 10 s, with the charge half way", "(order.server.work, order.server.effect_at) == (10, 0.5)"),
     (

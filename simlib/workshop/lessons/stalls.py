@@ -72,7 +72,7 @@ EXERCISES: dict[str, Exercise] = {
         hints=(
             "A cap cannot tell hung from slow. Both caps have to be longer than the slowest healthy work.",
             "A client that is gone cancels nothing, so the server needs a cap of its own.",
-            "Let the server's cap strike first. The task is then FAILED, and the client can safely ask for a new one.",
+            "Let the server's cap strike first. The task is then FAILED, and the client can ask for a new one.",
         ),
         solution={"server.stall_cap": "2min", "client.stall_cap": "3min", "client.on_failed": "new-task"},
     ),

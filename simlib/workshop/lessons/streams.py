@@ -66,7 +66,7 @@ def _try(situation: str, step: Any, state: str | None, can_stream: bool) -> Mark
 class Rebuild(CodeExercise):
     def mark(self, answer: Any) -> list[Mark]:
         rebuild = guarded(answer, "a function of a list of items")
-        marks = []
+        marks: list[Mark] = []
         for situation, cuts, words in (
             ("The stream is not cut", (), _WORDS),
             ("The stream is cut once", (4,), _WORDS),
