@@ -87,6 +87,9 @@ class Call(simpy.Event):
         self._end(reply)
         return TAKEN
 
+    def abandon(self) -> None:
+        self.is_waiting = False
+
     def break_off(self) -> None:
         """A replica died under one copy; another may yet be answered."""
         if not self.lines:

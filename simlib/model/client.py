@@ -4,7 +4,9 @@ Each step returns the next one, or None when the client has finished.
 """
 
 from collections.abc import Callable
-from typing import Optional, TypeAlias
+from typing import Any, Optional, TypeAlias
+
+import simpy
 
 from simlib.model import protocol
 from simlib.model.caller import Caller, Waits
@@ -84,7 +86,7 @@ class Client(Caller):
             return self.check
         if self.clock.now >= held.deadline:
             return self.stall
-        if held.state is INPUT_REQUIRED and not held.answered and held.answers < self.config.attempts:
+        if self.must_answer():
             return self.answer
         if held.must_poll or self.config.mode == "polling":
             return self.poll
@@ -138,7 +140,7 @@ class Client(Caller):
         task = yield from self.get_task()
         if not isinstance(task, Update):
             return self.without_task(task)
-        if task.state in TERMINAL:
+        if task.state in TERMINAL or self.must_answer():
             return self.follow()
         if not self.world.config.server.streaming:
             self.held.must_poll = True
@@ -157,27 +159,31 @@ class Client(Caller):
     def answer(self) -> Waits[Next]:
         self.enter(ClientState.ANSWERING)
         held = self.held
-        held.answered = True
         held.answers += 1
-        reply = yield self.send_answer(held.id)
+        call = self.send_answer(held.id)
+        if (yield from self.is_overtaken_before(call)):
+            call.abandon()
+            return self.stop_answering()
+        reply: Any = call.value
         if isinstance(reply, Update):
+            held.answered = True
             # A stream or webhook is about to bring the same news, and would repeat it.
             if not self.inbox or reply.state in TERMINAL:
                 held.replace(reply)
             return self.follow()
-        if reply is Refusal.ENDED:
+        if reply is Refusal.NOT_FOUND and self.config.confirm_absent == 1:
+            return self.without_task(reply)
+        if reply in (Refusal.ENDED, Refusal.NOT_FOUND):
+            held.answered = reply is Refusal.ENDED
             self.enter(_FOLLOWING, reply)
             return self.check
-        if reply is Refusal.NOT_FOUND:
-            return self.without_task(reply)
         return self.finish(_FAILED, reply) if self.is_final(reply) else self.retry_answer
 
     def retry_answer(self) -> Waits[Next]:
         held, read_first = self.held, self.world.strategy.read_first
-        if read_first or held.answers < self.config.attempts:
-            yield self.back_off(held.answers)
-        if self.inbox and self.inbox.holds_end_of(held.id):
-            return self.follow()
+        may_go_on = read_first or held.answers < self.config.attempts
+        if may_go_on and (yield from self.is_overtaken_before(self.back_off(held.answers))):
+            return self.stop_answering()
         if read_first:
             task = yield from self.get_task()
             if not isinstance(task, Update):
@@ -186,6 +192,10 @@ class Client(Caller):
                 return self.follow()
         refusal = self.refusal_to_resend(held.answers)
         return self.finish(_UNKNOWN, refusal) if refusal else self.answer
+
+    def stop_answering(self) -> Next:
+        self.held.answered = True
+        return self.follow()
 
     def stall(self) -> Waits[Next]:
         self.enter(ClientState.STALLED)
@@ -270,6 +280,22 @@ class Client(Caller):
             self._follows = task.task
             deadline = self.clock.now + self.config.stall_cap
             self.held = HeldTask(task.task, deadline, self.config.event_dedup, self.intent, self.world.ledger)
+
+    def must_answer(self) -> bool:
+        held = self.held
+        return held.state is INPUT_REQUIRED and not held.answered and held.answers < self.config.attempts
+
+    def is_overtaken_before(self, event: simpy.Event) -> Waits[bool]:
+        """Wait for an event, unless the stall cap or word of the task's end comes first."""
+        held, inbox = self.held, self.inbox
+        happened: list[simpy.Event] = []
+        event.callbacks.append(happened.append)
+        while not happened:
+            left = held.deadline - self.clock.now
+            if left <= 0 or (inbox and inbox.holds_end_of(held.id)):
+                return True
+            yield event | (inbox.wait(held.deadline) if inbox else self.clock.timeout(left))
+        return False
 
     def is_final(self, reply: Refusal | None) -> bool:
         return reply is Refusal.CONFLICT or (reply is Refusal.STILL_RUNNING and self.config.on_conflict == "fail")

@@ -61,18 +61,16 @@ class KeyTable:
         if self._config.claim == "on-accept":
             self._claim(key, message, task, replica)
         else:
-            task.on_finish += (partial(KeyTable._claim_late, key, message, task, replica),)
+            task.on_finish += (partial(self._claim_late, key, message, task, replica),)
 
     def lose(self) -> None:
         self._claims.clear()
         self._world.ledger.key_tables_lost[self._number] = self._world.clock.now
 
-    @staticmethod
-    def _claim_late(key: ScopedKey, message: Message, task: Task, replica: "Replica") -> None:
-        # The replica may have a new table by now, and another task may have finished first with this key.
-        table = replica.keys
-        if key not in table._claims or table._claims[key][0] <= replica.world.clock.now:
-            table._claim(key, message, task, replica)
+    def _claim_late(self, key: ScopedKey, message: Message, task: Task, replica: "Replica") -> None:
+        # A crash may have taken this table, and another task may have finished first with this key.
+        if replica.keys is self and (key not in self._claims or self._claims[key][0] <= self._world.clock.now):
+            self._claim(key, message, task, replica)
 
     def _claim(self, key: ScopedKey, message: Message, task: Task, replica: "Replica") -> None:
         ledger, now, window = self._world.ledger, self._world.clock.now, self._config.window

@@ -9,7 +9,7 @@ from simlib.model.execution import Execution
 from simlib.model.lines import Line, Stream
 from simlib.model.protocol import Refusal, Update
 from simlib.model.replica import Replica
-from simlib.model.states import CANCELED, FAILED, INPUT_REQUIRED, REJECTED, TERMINAL, WORKING, Entry
+from simlib.model.states import CANCELED, FAILED, INPUT_REQUIRED, TERMINAL, WORKING, Entry
 from simlib.model.task import Task
 from simlib.model.webhooks import Webhook
 from simlib.scenario.strategies import Message
@@ -86,27 +86,23 @@ def _submit(replica: Replica, call: Call, message: Message) -> Task:
 def _begin(replica: Replica, call: Call, task: Task) -> None:
     intent, reject_rate = call.intent, replica.world.config.server.reject_rate
     line = _attach(replica, call, task, made_task=True)
-    if not replica.survives(intent, "accepted", task):
-        return
-    line.start()
-    if reject_rate and intent.happens("reject", intent.passes("reject"), reject_rate):
-        task.move(REJECTED)
-    else:
-        Execution(replica, task, intent)
+    if reject_rate:
+        task.is_refused = intent.happens("reject", intent.passes("reject"), reject_rate)
+    if replica.survives(intent, "accepted", task):
+        line.start()
+        replica.start(task, intent)
 
 
 def _continue(replica: Replica, call: Call, task: Task) -> None:
     """An answer wakes the execution that asked. With none waiting, it starts one from that point."""
-    waiting = task.executions[0] if task.executions and task.state is INPUT_REQUIRED else None
-    if task.state is INPUT_REQUIRED:
+    owner, was_asking = task.replica, task.state is INPUT_REQUIRED
+    if was_asking:
         task.move(WORKING)
     Line(call, replica, task).start()
-    if waiting:
-        waiting.proceed()
-        return
-    if not task.executions:
-        replica.adopt(task)
-    Execution(replica, task, task.replica.tasks[task], from_effect=True)
+    if was_asking and task.executions:
+        task.executions[0].proceed()
+    else:
+        Execution(owner if was_asking and owner.is_up else replica, task, owner.tasks[task], from_effect=True)
 
 
 def _attach(replica: Replica, call: Call, task: Task, made_task: bool = False) -> Line:

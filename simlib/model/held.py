@@ -21,7 +21,7 @@ class HeldTask:
         self.answered = self.must_poll = False
         self.answers = self.polls = self.reconnects = 0
         self._number = self._read_up_to = self._expected = 0
-        self._seen: tuple[int, ...] = ()
+        self._seen: set[int] = set()
 
     @property
     def lacks_chunks(self) -> bool:
@@ -44,7 +44,10 @@ class HeldTask:
         self._take(task)
 
     def take_event(self, event: Update) -> None:
-        if self._dedup and event.number <= self._number:
+        # A lagging read can set the copy back, so being newer than the copy does not make an event new.
+        was_seen = event.number in self._seen
+        self._seen.add(event.number)
+        if self._dedup and (was_seen or event.number <= self._number):
             self._note(Happening.SKIPPED, f"chunk {event.chunks}" if event.is_chunk else event.state)
             return
         if event.is_chunk:
@@ -52,11 +55,10 @@ class HeldTask:
             self._take(event._replace(state=self.state))
             return
         if not self._dedup:
-            if event.number and (event.number <= self._read_up_to or event.number in self._seen):
+            if event.number and (was_seen or event.number <= self._read_up_to):
                 self._repeated(event.state)
-            self._seen += (event.number,)
-        if event.state is INPUT_REQUIRED:
-            self.answered = False
+            if event.state is INPUT_REQUIRED:
+                self.answered = False
         self._take(event)
 
     def _append(self, chunk: int) -> None:

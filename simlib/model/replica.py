@@ -8,7 +8,7 @@ from simlib.model.chance import Intent
 from simlib.model.dedup import KeyTable
 from simlib.model.execution import Execution
 from simlib.model.protocol import Fate
-from simlib.model.states import FAILED, INPUT_REQUIRED
+from simlib.model.states import FAILED, INPUT_REQUIRED, REJECTED
 from simlib.model.task import Store, Task
 from simlib.model.trace import Happening
 from simlib.model.world import World
@@ -30,7 +30,7 @@ class Replica:
         workers = world.config.server.workers
         self.workers = simpy.Resource(world.clock, workers) if workers else None
         # Dicts, because they keep their order and sets do not.
-        self.tasks: dict[Task, Intent] = {}  # the active ones that it answers for
+        self.tasks: dict[Task, Intent] = {}  # the active ones that it accepted
         self.executions: dict[Execution, None] = {}
         self.lines: dict[Line, None] = {}
 
@@ -38,9 +38,11 @@ class Replica:
         task = self.world.server.tasks[task_id]
         return task if task.store is self.store else None
 
-    def adopt(self, task: Task) -> None:
-        self.tasks[task] = task.replica.tasks.pop(task)
-        task.replica = self
+    def start(self, task: Task, intent: Intent) -> None:
+        if task.is_refused:
+            task.move(REJECTED)
+        else:
+            Execution(self, task, intent)
 
     def survives(self, intent: Intent, step: str, task: Task) -> bool:
         """Pass a step at which a scripted fault can crash or hang the server."""
@@ -101,4 +103,4 @@ class Replica:
             if policy == "fail":
                 task.move(FAILED, "server restart")
             elif policy == "resume" and task.state is not INPUT_REQUIRED:
-                Execution(self, task, intent)
+                self.start(task, intent)

@@ -29,7 +29,7 @@ class Store(dict[str | None, list[tuple[str, "Task"]]]):
 class Task:
     # Tuples, not lists: a finished task then holds no containers of its own, and a run keeps every task.
     __slots__ = (
-        *("asked", "blocked", "chunks", "events", "executions", "history", "id"),
+        *("asked", "blocked", "chunks", "events", "executions", "history", "id", "is_refused"),
         *("on_finish", "recorders", "replica", "state", "store", "watchers"),
     )
 
@@ -44,6 +44,7 @@ class Task:
         self.executions: tuple[Execution, ...] = ()
         self.on_finish: tuple[Callable[[], None], ...] = ()
         self.recorders: tuple[Recorder, ...] = (intent.trace,) if intent.trace else ()
+        self.is_refused = False  # the agent rejects it as soon as it looks at it
         self.asked = False  # for input, which it does at most once
         server.tasks.append(self)
         replica.tasks[self] = intent

@@ -51,6 +51,9 @@ def _unknown(name: str, table: type[Table], root: type[Table]) -> str:
     homes = [key for key in dotted if units.bare(key.partition(".")[2]) == units.bare(name)]
     if homes:
         return "unknown key here; did you mean " + " or ".join(f'"{home}"' for home in homes) + "?"
+    if table is root and (meant := next((key for key in dotted if units.bare(key) == units.bare(name)), None)):
+        section, _, key = meant.partition(".")
+        return f"unknown key; did you mean {key} inside the section {section}?"
     if name in ("format", "name", "seed", "strategy", "spreads"):
         return f"unknown key here; in a file, {name} goes above the first [section]"
     hint = units.suggestion(name, table.model_fields) or units.suggestion(name, dotted)

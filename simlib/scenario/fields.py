@@ -89,12 +89,12 @@ def table(name: str, model: type[Table]) -> Kind:
     return Kind(name, model.model_validate, written)
 
 
-def tables(name: str, model: type[Table], most: int) -> Kind:
+def tables(name: str, model: type[Table], most: int, header: str = "") -> Kind:
     def parse(rows: Any) -> tuple[Table, ...]:
         if units.is_off(rows):
             return ()
         if not isinstance(rows, list | tuple):
-            raise ValueError(f"must be a list of tables; in a file, write [[{name}]] with two brackets")
+            raise ValueError(f"must be a list of tables; in a file, write [[{header or name}]] with two brackets")
         if len(rows) > most:
             raise ValueError(f"{len(rows):,} {name} are past the limit of {most:,}")
         return tuple(_numbered(model, row, place) for place, row in enumerate(rows, 1))

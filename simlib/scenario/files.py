@@ -63,7 +63,11 @@ def parse_value(text: str) -> Any:
     """A value typed on a command line or into a control: a TOML table or list, or else the text itself."""
     if not text.lstrip().startswith(("{", "[", '"', "'")):
         return text
-    return parse(f"value = {text}")["value"]
+    try:
+        return parse(f"value = {text}")["value"]
+    except ScenarioError:
+        advice = 'put text and durations in quotes, as in { p50 = "8s", p99 = "90s" }'
+        raise ScenarioError(f"{units.quoted(text)} is not valid TOML; {advice}") from None
 
 
 def dump(keys: dict[str, Any]) -> str:

@@ -23,7 +23,8 @@ def check(scenario: "Scenario") -> None:
             raise ScenarioError(problem, f"faults[{place}].intent")
     if scenario.workload.intents * scenario.workload.interval > MOST_YEARS * 365 * DAY:
         raise ScenarioError(f"the intents would span more than {MOST_YEARS} years, the limit", "workload.interval")
-    if scenario.client.stall_cap / scenario.client.poll > MOST_CALLS_PER_INTENT:
+    polls = scenario.client.mode == "polling" or not scenario.server.streaming
+    if polls and scenario.client.stall_cap / scenario.client.poll > MOST_CALLS_PER_INTENT:
         problem = f"client.stall_cap has room for more than {MOST_CALLS_PER_INTENT:,} polls of one task, the limit"
         raise ScenarioError(f"{problem}; poll less often or lower the cap", "client.poll")
     for key, (what, steps) in _expected_steps(scenario).items():
@@ -35,12 +36,15 @@ def check(scenario: "Scenario") -> None:
 def _expected_steps(scenario: "Scenario") -> dict[str, tuple[str, float]]:
     intents, client, server = scenario.workload.intents, scenario.client, scenario.server
     followed = min(client.stall_cap, p50(server.work) + server.hang_rate * client.stall_cap)
-    span = intents * scenario.workload.interval + client.attempts * client.timeout + followed
+    longest_wait = min(client.backoff_cap, client.backoff * client.backoff_factor ** (client.attempts - 1))
+    span = intents * scenario.workload.interval + client.attempts * (client.timeout + longest_wait) + followed
     steps = {"server.chunks": ("chunks", float(intents * server.chunks))}
     if client.mode == "polling" and client.poll_factor == 1:
         steps["client.poll"] = "polls", intents * followed / client.poll
     if client.mode == "streaming" and server.keepalive:
         steps["server.keepalive"] = "pings", intents * followed / server.keepalive
+    if client.mode == "streaming" and (idle := scenario.proxy.idle_timeout):
+        steps["proxy.idle_timeout"] = "reconnects", intents * followed / (idle + 4 * p50(scenario.network.latency))
     if server.restart_every:
         steps["server.restart_every"] = "crashes", server.replicas * span / (server.restart_every + server.downtime)
     if server.deploy_every:

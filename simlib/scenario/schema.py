@@ -81,6 +81,8 @@ class Scenario(Table):
 
     def vary(self, changes: Mapping[str, Any] | None = None, /, **sections: Any) -> "Scenario":
         """A copy with some keys changed: `vary({"client.timeout": "30s"})` or `vary(client={"timeout": "30s"})`."""
+        if not isinstance(changes, Mapping | None):
+            raise ScenarioError(f'vary takes a dict such as {{"client.timeout": "30s"}}, not {units.quoted(changes)}')
         keys = written(self)
         for name, value in [*(changes or {}).items(), *sections.items()]:
             _assign(keys, Scenario, str(name).split("."), value)
@@ -176,7 +178,7 @@ def as_scenario(source: Scenario | str | Path) -> Scenario:
 def _assign(keys: dict[str, Any], model: type[Table] | None, path: list[str], value: Any) -> None:
     """Set one key in nested dicts. A dict given for a section changes only the keys that it names."""
     fields = model.model_fields if model else {}
-    name = next((known for known in fields if units.bare(known) == units.bare(path[0])), path[0])
+    name = next((known for known in (*fields, *keys) if units.bare(known) == units.bare(path[0])), path[0])
     annotation = fields[name].annotation if name in fields else None
     section = annotation if isinstance(annotation, type) and issubclass(annotation, Table) else None
     if len(path) > 1:

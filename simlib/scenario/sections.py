@@ -58,7 +58,7 @@ class Network(Table):
     burst: PeriodOrOff = world(None, "Mean length of a loss burst: losses keep their rates but come in spells")
     duplication: Rate = world(0.0, "Chance that a request arrives twice")
     stream_cut: Rate = world(0.0, "Chance that the connection breaks at a stream event")
-    outages: Annotated[tuple[Outage, ...], tables("outages", Outage, 1000)] = world(
+    outages: Annotated[tuple[Outage, ...], tables("outages", Outage, 1000, "network.outages")] = world(
         (), 'Spells in which all that is sent is lost, as [{ at = "10s", lasts = "30s" }]'
     )
 

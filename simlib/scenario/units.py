@@ -141,7 +141,10 @@ def format_duration(seconds: float) -> str:
 
 
 def _tidy(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).replace("−", "-").strip().lower()
+    if not text.isascii():
+        # Superscripts and fractions are kept as they are, or "10²" would be read as 102.
+        text = "".join(c if unicodedata.category(c) == "No" else unicodedata.normalize("NFKC", c) for c in text)
+    return text.replace("−", "-").strip().lower()
 
 
 def _finite(value: object, allowed: str) -> float:

@@ -116,3 +116,37 @@ def test_an_answer_to_a_finished_task_is_refused_and_the_task_is_read():
     assert_counts(scenario, executions=1, exactly_once=1)
     assert len(sent(scenario, "answer.request")) == 2
     assert len(sent(scenario, "read.request")) == 1
+
+
+ASKS = {"server__input_rate": 1}
+
+
+def test_a_replayed_question_is_skipped_after_a_lagging_read():
+    keys = {"server__resume": "replay", "server__work": 10, "server__chunks": 2, "server__effect_at": 0.4, **ASKS}
+    scenario = small("none", "drop stream.event #4", client__mode="streaming", server__read_lag=2, **keys)
+    assert_counts(scenario, executions=1, exactly_once=1)
+
+
+def test_a_lost_answer_is_sent_again_when_the_question_shows_again():
+    scenario = small("read-before-resend", "drop answer.request", server__work=8, server__read_lag=7, **ASKS)
+    assert_counts(scenario, stuck_tasks=0, exactly_once=1)
+
+
+def test_the_stall_cap_holds_during_an_answer():
+    keys = {"client__stall_cap": 10, "client__timeout": 120, "server__work": 100, "server__effect_at": 0.01, **ASKS}
+    assert sent(small(client__on_stall="cancel", **keys), "cancel.request") == [11.2]
+
+
+def test_the_stream_is_read_during_an_answer():
+    scenario = small("none", "drop answer.reply", client__mode="streaming", client__timeout=60, **ASKS)
+    assert simulate(scenario).metrics.time_to_belief_p50 == 1.2
+
+
+def test_recovery_answers_before_it_subscribes():
+    scenario = small("none", "drop stream.event #2", client__mode="streaming", **ASKS)
+    assert sent(scenario, "answer.request")[0] < sent(scenario, "subscribe.request")[0]
+
+
+def test_an_answer_that_finds_no_task_is_confirmed_by_reads():
+    scenario = small(server__store="memory", server__replicas=2, client__confirm_absent=3, **ASKS)
+    assert_counts(scenario, tasks=1)

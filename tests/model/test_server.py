@@ -84,3 +84,20 @@ def test_crashes_come_at_their_mean_gap_and_stop_with_the_clients():
         workload__intents=101, workload__interval="1000s", server__restart_every="198s", server__replicas=2
     )
     assert simulate(scenario).metrics.restarts == pytest.approx(1000, rel=0.12)
+
+
+def test_a_crash_does_not_turn_a_rejection_into_work():
+    scenario = small("none", "crash accepted", server__reject_rate=1, server__on_restart="resume", client__attempts=1)
+    assert_counts(scenario, REJECTED=1, effects=0)
+
+
+def test_a_replica_fails_the_tasks_that_it_accepted_even_if_another_took_the_answer():
+    faults = ("delay answer.request by 1s", "drop answer.request of 2", "crash accepted of 3")
+    keys = {"workload__intents": 3, "workload__interval": 0.3, "server__replicas": 2, "client__timeout": 30}
+    scenario = small("none", *faults, server__input_rate=1, server__work=10, server__effect_at=0.01, **keys)
+    assert trace_of(scenario, 1).outcome == "false_failure"
+
+
+def test_a_crash_forgets_a_key_that_was_yet_to_be_claimed_in_memory():
+    keys = {"dedup__claim": "on-finish", "dedup__store": "memory", "client__backoff": 3}
+    assert_counts(small("message-id", "crash after_effect", **keys), dedup_hits=0, duplicated=1)

@@ -71,7 +71,11 @@ def test_a_file_as_people_save_it_loads_the_same(content, tmp_path):
         ("server.work = { p50 = 1, p90 = 9 }", 'server.work.p90: unknown key; did you mean "p99"?'),
         ('client.mode = "streaming"\nserver.streaming = false', "contradicts server.streaming"),
         ("workload.intents = 1e9", "is not a whole number from 1 to 1,000,000"),
-        ('client.poll = "0.1ms"', "more than 1,000,000 polls"),
+        ('workload.intents = "10⁴"', "is not a whole number"),
+        ('client.timeout = "10²s"', "has no known unit"),
+        ('"client.timeout" = 3', "did you mean timeout inside the section client?"),
+        ("network.outages = { at = 1, lasts = 2 }", "write [[network.outages]]"),
+        ('client = { mode = "polling", poll = "0.1ms" }', "more than 1,000,000 polls"),
         ('server = { restart_every = "1us", downtime = 0 }', "server.restart_every: this run would take about"),
         ('[faults]\ndo = "drop"', "write [[faults]] with two brackets"),
         ('[[faults]]\ndo = "drop"', "faults[1].at: is missing"),
@@ -131,3 +135,13 @@ def test_a_format_1_file_opens_whole():
 
 def test_presets_are_named_after_their_files():
     assert [Scenario.load(name).name for name in presets()] == list(presets())
+
+
+def test_vary_takes_keys_in_any_case_and_only_a_dict():
+    assert Scenario.load("hardened").vary({"Server.Work.P50": "3s"}).server.work.p50 == 3
+    with pytest.raises(LabError, match="vary takes a dict"):
+        Scenario().vary("client.timeout=3")
+
+
+def test_a_client_that_never_polls_may_follow_for_long():
+    assert Scenario(client={"stall_cap": "30d"}).client.stall_cap == 30 * 86_400
