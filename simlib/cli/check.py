@@ -34,10 +34,7 @@ def run(args: argparse.Namespace) -> int:
         require=args.require or PROPERTIES,
         budget=args.budget,
     )
-    if args.json:
-        options.print_json(result.to_dict())
-    else:
-        print(result)
+    options.show(result, args)
     if args.save:
         _save(result, Path(args.save).expanduser())
     elif result.holds is False and not args.json:

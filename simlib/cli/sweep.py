@@ -45,10 +45,7 @@ def run(args: argparse.Namespace) -> int:
         over[key] = values
     targets = [target_of(path) for path in args.output]
     result = sweep(options.load_scenario(args), over, show=args.show, intents=args.intents)
-    if args.json:
-        options.print_json(result.to_dict())
-    else:
-        print(result)
+    options.show(result, args)
     for target in targets:
         result.save(target)
         print(f"wrote {target}", file=sys.stderr)
