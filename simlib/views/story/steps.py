@@ -168,6 +168,8 @@ class _Builder:
                 continue
             if message.time < other.time < message.arrives:
                 return True
+            if _is(other, Happening.SKIPPED) or _is(other, Happening.REPEATED):
+                continue  # about an earlier event of the same burst, as in a replay
             if not isinstance(other, Sent):
                 if _side(_actor(other)) == side:
                     return True

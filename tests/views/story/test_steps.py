@@ -7,6 +7,7 @@ from simlib.views.story.moments import Moment
 from simlib.views.story.steps import MOST_STEPS, steps_of
 from simlib.views.story.timeline import timeline_of
 from simlib.views.story.wording import seconds
+from tests.small import small
 from tests.stories import LOST_REPLY, rough_traces, trace
 
 HANG = {"do": "hang", "at": "before_effect"}
@@ -143,3 +144,10 @@ def test_a_fault_at_any_handle_fires_at_that_moment(rough):
 )
 def test_times_are_short(time, words):
     assert seconds(time) == words
+
+
+def test_replayed_events_are_level_arrows():
+    keys = {"client__mode": "streaming", "server__chunks": 6, "server__work": 6, "server__resume": "replay"}
+    steps = steps_of(trace_of(small("none", "drop stream.event #4", **keys), 1))
+    assert "skips chunk 3" in [step.label for step in steps]
+    assert "departure" not in [step.kind for step in steps]
