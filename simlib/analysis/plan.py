@@ -111,7 +111,7 @@ def _thinned(scenario: Scenario, designs: Sequence[Scenario], total: int) -> Pla
     longest = max(map(deploy_length, designs))
     # Light traffic gets more restarts, rather than more intents at each than it really has.
     filling = total / 3 * scenario.workload.interval / (reach + longest / server.replicas + server.downtime)
-    most = _MOST_RESTARTS / server.replicas * min(periods.values()) / _RUNS
+    most = _longest_span(scenario) / _RUNS
     span = max(_span_for(scenario, RESTARTS) / _RUNS, min(filling / _MOST_RESTARTS, 1) * most)
     start, span = _whole_deploys(scenario, min(span, 10 * most), fits=span <= 10 * most)
     return Plan(Method.THINNED, _RUNS, intents, start, span, reach=reach, deploy_length=longest)
@@ -125,10 +125,11 @@ def _contended(scenario: Scenario, designs: Sequence[Scenario], total: int, most
     warm_up = max(map(warm_up_intents, designs))
     has_room = total >= _RUNS * max(5 * warm_up, 500) and fewest_intents(scenario, _RUNS) <= most
     runs = _RUNS if has_room else _FEWEST_RUNS
-    span, fits = math.ceil(total / runs) * gap, fewest_intents(scenario, runs) <= most
+    span = math.ceil(total / runs) * gap
+    fits = fewest_intents(scenario, runs) <= min(most, 10 * _longest_span(scenario) / gap)
     if fits:
         span = max(span, min(_span_for(scenario, RESTARTS), most * gap) / runs)
-    start, span = _whole_deploys(scenario, min(span, _LONGEST_RUN / 4), fits)
+    start, span = _whole_deploys(scenario, min(span, _LONGEST_RUN / 4, 10 * _longest_span(scenario) / runs), fits)
     intents = max(round(span / gap), 1)
     margin = min(max(warm_up, intents // 10), intents)
     return Plan(Method.CONTENDED, runs, intents, start, span, margin)
@@ -148,14 +149,20 @@ def warm_up_intents(scenario: Scenario) -> int:
     return math.ceil(max(history, 2 * in_flight))
 
 
+def _longest_span(scenario: Scenario) -> float:
+    """The time in which the most frequent kind of restart happens as often as is worth simulating."""
+    return _MOST_RESTARTS / scenario.server.replicas * min(restart_periods(scenario).values(), default=math.inf)
+
+
 def _whole_deploys(scenario: Scenario, span: float, fits: bool = True) -> tuple[float, float]:
     """When to count, and for how long: whole deploy periods, or failing that a time between two deploys."""
     period = restart_periods(scenario).get("deploy")
+    settled = 10 * scenario.server.downtime  # by when it no longer shows that all replicas began up
     if not period:
-        return 10 * scenario.server.downtime, span
+        return settled, span
     if fits or span >= period:
         return period, max(math.ceil(span / period - 1e-9), 1) * period
-    return (period - span) / 2, span
+    return min(settled, (period - span) / 2), span
 
 
 def deploy_length(scenario: Scenario) -> float:

@@ -134,6 +134,13 @@ def test_the_sample_size_that_is_asked_for_sees_enough_restarts():
     assert why_unknown(sample(scenario, 3000)) is None
 
 
+@pytest.mark.parametrize("workers", [None, 50], ids=["thinned", "contended"])
+def test_rare_deploys_among_endless_crashes_are_not_waited_for(workers):
+    server = {"deploy_every": "365d", "restart_every": "10s", "workers": workers}
+    plan = plan_for(KILLABLE.vary(server=server, workload={"interval": "1d"}))
+    assert (plan.start + plan.span) * plan.runs / 10 < 300_000
+
+
 def test_an_overloaded_or_leaking_server_has_no_rate():
     busy = Scenario(workload={"arrivals": "poisson"}, client={"timeout": "1h"}, server={"workers": 1, "work": "0.5s"})
     assert why_unknown(sample(busy, 2000)) is None
