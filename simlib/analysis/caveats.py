@@ -58,9 +58,10 @@ def warnings_for(sample: Sample) -> list[str]:
     if plan.method is not Method.CONTENDED or not (contested := rivalry(scenario)):
         return found
     if workload.per_day and not 0.9 < workload.per_day * workload.interval / DAY < 1.1:
+        load = float(f"{DAY / workload.interval:.3g}")
         found.append(
             f"Intents compete for {contested}, and the simulated load is workload.interval's "
-            f"{round(DAY / workload.interval, 0 if workload.interval < 3600 else 2):,.12g} a day, not workload.per_day's {workload.per_day:,}. For that load, set "
+            f"{load:,.12g} a day, not workload.per_day's {workload.per_day:,}. For that load, set "
             f'workload.interval = "{format_duration(float(f"{DAY / workload.per_day:.3g}"))}".'
         )
     if warm_up_intents(scenario) > plan.margin:
