@@ -1,7 +1,7 @@
 """A sweep on two cores against the same sweep on one, each as a whole process, start-up of the workers included.
 
 Run it as `uv run python -m tests.benchmarks.sweep`, on an idle machine. The ceiling is what two one-core sweeps at
-once gain over one after the other: no way of sharing the work could do better on this machine.
+once gain over one after the other: about the most that this machine allows.
 """
 
 import os
