@@ -1,6 +1,6 @@
 """Smaller and neighbouring versions of a scenario, for pictures that must keep up with a slider."""
 
-from simlib.scenario.limits import _expected_steps
+from simlib.scenario.limits import expected_steps
 from simlib.scenario.schema import Scenario
 from simlib.scenario.sections import Dedup
 from simlib.scenario.strategies import MAIN_STRATEGIES, STRATEGIES, no_key
@@ -15,7 +15,7 @@ def first_intents(scenario: Scenario, most: int) -> Scenario:
 
 def intents_within(scenario: Scenario, steps: int) -> int:
     """About how many of its intents can be run in this many polls, pings, chunks and restarts."""
-    needed = sum(count for _, count in _expected_steps(scenario).values())
+    needed = sum(count for _, count in expected_steps(scenario).values())
     return int(scenario.workload.intents * steps / needed)
 
 

@@ -27,13 +27,13 @@ def check(scenario: "Scenario") -> None:
     if polls and scenario.client.stall_cap / scenario.client.poll > MOST_CALLS_PER_INTENT:
         problem = f"client.stall_cap has room for more than {MOST_CALLS_PER_INTENT:,} polls of one task, the limit"
         raise ScenarioError(f"{problem}; poll less often or lower the cap", "client.poll")
-    for key, (what, steps) in _expected_steps(scenario).items():
+    for key, (what, steps) in expected_steps(scenario).items():
         if steps > MOST_STEPS:
             problem = f"this run would take about {steps:,.0f} {what}, past the limit of {MOST_STEPS:,}"
             raise ScenarioError(f"{problem}; change this key or lower workload.intents", key)
 
 
-def _expected_steps(scenario: "Scenario") -> dict[str, tuple[str, float]]:
+def expected_steps(scenario: "Scenario") -> dict[str, tuple[str, float]]:
     intents, client, server = scenario.workload.intents, scenario.client, scenario.server
     followed = min(client.stall_cap, p50(server.work) + server.hang_rate * client.stall_cap)
     longest_wait = min(client.backoff_cap, client.backoff * client.backoff_factor ** (client.attempts - 1))

@@ -50,12 +50,12 @@ WATCH = """selector => {
 IDLE = ".a2a-toolbar[data-busy=false]"
 
 
-def step_times(page, slider, picture):
+def step_times(page, slider, picture, key="ArrowRight"):
     slider.locator(".noUi-handle").focus()
     times = []
     for _ in range(STEPS):
         page.evaluate(WATCH, picture)
-        page.keyboard.press("ArrowRight")
+        page.keyboard.press(key)
         elapsed = page.evaluate("window.painted")
         if elapsed is not None:
             times.append(elapsed)
@@ -68,9 +68,10 @@ def main():
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
         page = Notebook(browser.new_page(viewport=PROJECTOR), server).run("from simlib import Lab\nLab()", INTERACT)
         slider = page.locator(".a2a-key-network-reply_loss")
-        lab, plain, sizes = [], [], set()
+        lab, graphs, plain, sizes = [], [], [], set()
         for _ in range(ROUNDS):
             lab += step_times(page, slider, ".a2a-bars")  # the last part to be drawn
+            graphs += step_times(page, slider, ".a2a-node", key="ArrowLeft")  # the first
             sizes.add(page.locator(".a2a-size text").first.text_content().strip())
             page.wait_for_selector(IDLE)
             plain += step_times(page, page.locator(".widget-interact"), ".widget-interact img")
@@ -82,9 +83,10 @@ def main():
         page.wait_for_selector(IDLE)
         refined = time.perf_counter() - released
 
-    for name, times in (("lab", lab), ("interact", plain)):
-        print(f"{name:9} median {median(times):4.0f} ms ({min(times):.0f} to {max(times):.0f}, {len(times)} steps)")
-    print(f"the lab is {median(plain) / median(lab):.1f}× quicker; last on screen: {', '.join(sorted(sizes))}")
+    for name, times in (("lab", lab), ("its graphs", graphs), ("interact", plain)):
+        print(f"{name:10} median {median(times):4.0f} ms ({min(times):.0f} to {max(times):.0f}, {len(times)} steps)")
+    print(f"the lab is {median(plain) / median(lab):.1f}× quicker, its graphs {median(plain) / median(graphs):.1f}×")
+    print(f"last on screen: {', '.join(sorted(sizes))}")
     print(f"after a drag of 100 moves: its last value in {caught_up * 1000:.0f} ms, refined in {refined * 1000:.0f} ms")
 
 
