@@ -22,7 +22,7 @@ LABELS = {
     "time_to_belief_p99": "time to a belief, p99 (s)",
 }
 HARMS = tuple(name for name in MEASURES if name not in ("exactly_once", "bad", *COSTS))
-_NONE = "none"
+_UNSEEN = "unseen"  # "none" would read as the strategy
 _PARTS = {"": "value", "_low": "low", "_high": "high"}
 
 
@@ -74,11 +74,11 @@ def reading(point: Point, name: str) -> str:
     if not point.figures:
         return "?"
     figure = point.figures[name]
-    return _NONE if figure.high and not figure.value else amount(figure.value, name)
+    return _UNSEEN if figure.high and not figure.value else amount(figure.value, name)
 
 
 def key_to_readings(swept: Swept, shown: Sequence[str]) -> str:
-    unseen = [point.figures[name].high for point in swept.points for name in shown if reading(point, name) == _NONE]
+    unseen = [point.figures[name].high for point in swept.points for name in shown if reading(point, name) == _UNSEEN]
     none = f"Where none was seen, the rate is below {amount(max(unseen), 'bad')}, not 0." if unseen else ""
     unknown = '"?" is unknown.' if any(point.unknown for point in swept.points) else ""
     return " ".join(filter(None, ("The frame and the CSV give each interval.", none, unknown)))

@@ -149,7 +149,9 @@ def test_bad_axes_are_named(over, words):
 def test_what_was_never_seen_is_not_shown_as_zero():
     design = Scenario(strategy="message-id")
     assert "below 3." in repr(sweep(design, {"network.reply_loss": "10%"}, intents=100, show="duplicated"))
-    assert "Where none was seen, the rate is below" in repr(sweep(design, GRID, intents=100, show="duplicated"))
+    grid = repr(sweep(design, GRID, intents=100, show="duplicated"))
+    assert "unseen" in grid
+    assert "Where none was seen, the rate is below" in grid
 
 
 def test_a_users_text_stays_text(tmp_path):
