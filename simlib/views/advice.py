@@ -34,8 +34,9 @@ def advice_blocks(advised: Advised) -> list[Block]:
         note = (
             f"Figures are {unit_phrase((before,))}; every outcome but exactly once is bad. {advised.tried} changes of "
             f"one or two design keys were screened, and the best were run again with {count(before.intents, 'intent')}."
-            " The price is whatever clearly got worse. In brackets are 95% intervals. Every change listed mended more "
-            "intents than it broke, so an interval that takes in 0 is allowing for what was too rare to be seen."
+            " The order also counts stuck tasks and corrupt artifacts. The price is whatever clearly got worse. "
+            "In brackets are 95% intervals. Every change listed mended more intents than it broke, so an interval "
+            "that takes in 0 is allowing for what was too rare to be seen."
         )
         blocks += [Table(["change", f"bad, {before.unit}", "difference", "price"], rows, range(1, 3))]
         blocks += [Paragraph(note, "note")]
