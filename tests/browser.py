@@ -3,10 +3,11 @@
 import json
 import os
 import secrets
+import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,6 +37,16 @@ def jupyter_environment(home):
     return os.environ | {name: str(home / name) for name in (*names, "JUPYTERLAB_SETTINGS_DIR")}
 
 
+def _listening(home):
+    """The server, once it takes connections. It prints its address, and writes it to a file, before it does."""
+    for path in (home / "JUPYTER_RUNTIME_DIR").glob("jpserver-*.json"):
+        with suppress(json.JSONDecodeError, ConnectionRefusedError):
+            about = json.loads(path.read_text())
+            socket.create_connection((about["hostname"], about["port"])).close()
+            return Server(about["url"], about["token"], Path(about["root_dir"]))
+    return None
+
+
 @contextmanager
 def serving(command, home, **options):
     """Runs a command that starts Jupyter, and yields what the server says of itself. Its output is in home/log."""
@@ -43,11 +54,10 @@ def serving(command, home, **options):
         process = subprocess.Popen(command, env=jupyter_environment(home), stdout=log, stderr=log, **options)
     try:
         deadline = time.monotonic() + PATIENCE_MS / 1000
-        while "is running at" not in (home / "log").read_text():
+        while not (server := _listening(home)):
             assert process.poll() is None and time.monotonic() < deadline, (home / "log").read_text()
             time.sleep(0.1)
-        about = json.loads(next((home / "JUPYTER_RUNTIME_DIR").glob("jpserver-*.json")).read_text())
-        yield Server(about["url"], about["token"], Path(about["root_dir"]))
+        yield server
     finally:
         process.terminate()
         try:
@@ -121,6 +131,8 @@ class Notebook:
             }""",
             code,
         )
+        if reply["status"] == "aborted":  # for a moment after a cell fails, the kernel runs nothing
+            return self.python(code)
         assert reply["status"] == "ok", "\n".join(reply.get("traceback", []))
         return printed.strip()
 
