@@ -3,7 +3,6 @@
 A path is checked before the work, a write is whole or not at all, and a file is replaced only by one of its own kind.
 """
 
-import csv
 import errno
 import os
 import re
@@ -48,18 +47,12 @@ def _is_markdown(content: bytes) -> bool:
     return bool(_opening(rb"#+ ")(content)) and not _is_toml(content)
 
 
-def _is_csv(content: bytes) -> bool:
-    if b"\0" in content or _opening(rb"[<{\[#%]")(content) or _is_toml(content):
-        return False
-    lines = content[:100_000].decode("utf-8-sig", "replace").splitlines()[:10]
-    widths = ({len(row) for row in csv.reader(lines, delimiter=delimiter) if row} for delimiter in ",;\t")
-    return any(len(width) == 1 and width != {1} for width in widths)
-
-
+# Only a sweep writes CSV. Its header has the settings, the size of the sample, and each measure with its interval.
+_SWEEP_HEADER = rb"[^\n]+,intents,(?:[^,\n]+,[^,\n]+_low,[^,\n]+_high,)+unknown\r?\n"
 _KINDS = {
     **dict.fromkeys(PAGE_SUFFIXES, FileKind("an HTML page", _opening(rb"<(?:!doctype\s+)?html"))),
     **dict.fromkeys((".md", ".markdown"), FileKind("a Markdown document", _is_markdown)),
-    ".csv": FileKind("a CSV table", _is_csv),
+    ".csv": FileKind("a sweep's table", _opening(_SWEEP_HEADER)),
     ".pdf": FileKind("a PDF document", _opening(rb"%PDF-")),
     ".png": FileKind("a PNG image", _opening(rb"\x89PNG")),
     ".svg": FileKind("an SVG image", _opening(rb"<(?:!doctype\s+)?svg")),

@@ -32,6 +32,7 @@ RESULTS = {
 }
 FOREIGN = {
     "log.csv": b"\xef\xbb\xbftime;duration\r\n10:00;1,5\r\n",
+    "summary": b"day,intents,unknown\nMonday,120,3\n",
     "design.toml": b'# My design\nclient.timeout = "a mistake"\n',
     "pyproject": b'# A project\n[project]\nname = "mine"\n',
     "json": b'{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n',
@@ -47,7 +48,7 @@ def test_a_save_replaces_only_its_own_kind_and_only_whole(name, tmp_path, reques
     path, result = tmp_path / name, RESULTS[name]()
     for other, content in FOREIGN.items():
         path.write_bytes(content)
-        if other.endswith(path.suffix):
+        if other.endswith(path.suffix) and other != "log.csv":
             result.save(path)
             assert path.read_bytes() != content
         else:
@@ -75,6 +76,7 @@ def test_a_save_replaces_only_its_own_kind_and_only_whole(name, tmp_path, reques
         ("x.html", "report hardened -o x.html"),
         ("x.svg", "replay hardened -o x.svg"),
         ("x.png", "sweep hardened --vary seed=1,2 -o x.png"),
+        ("calls.csv", "sweep hardened --vary seed=1,2 -o calls.csv"),
     ],
 )
 def test_no_command_replaces_a_log(name, command, tmp_path, monkeypatch, capsys):
@@ -83,6 +85,15 @@ def test_no_command_replaces_a_log(name, command, tmp_path, monkeypatch, capsys)
     assert main(command.split()) == 2
     assert f"{name}: this file exists and is not" in capsys.readouterr().err
     assert (tmp_path / name).read_bytes() == FOREIGN["log.csv"]
+
+
+def test_a_sweep_replaces_the_table_of_any_other_sweep(tmp_path):
+    path, chain = tmp_path / "sweep.csv", TINY.vary({"server.calls": ["pay-2"], "agents.pay-2": {}})
+    grid = {"network.request_loss+network.reply_loss": [0], "strategy": ["none"]}
+    sweep(chain.vary({"workload.per_day": 900}), grid, intents=100).save(path)
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))  # as a spreadsheet saves it
+    RESULTS["sweep.csv"]().save(path)
+    assert path.read_text().startswith("seed,intents,")
 
 
 @pytest.mark.parametrize("write", [lambda folder: init(folder / "design.toml"), copy_notebooks])
