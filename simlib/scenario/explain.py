@@ -52,6 +52,9 @@ def explain(error: ValidationError, model: type[SettingsTable], within: str = ""
         return ScenarioError(str(cause), key)
     if details["type"] == "extra_forbidden":
         return ScenarioError(_unknown(path[-1], _table_at(model, path[:-1]), model), key if key.isprintable() else "")
+    if details["type"] == "list_type":
+        in_a_file = f"must be a list of tables; in a file, write [[{key}]] with two brackets"
+        return ScenarioError(as_typed("must be a list of dicts, as in [{...}]", in_a_file), key)
     if details["type"] == "missing":
         return ScenarioError(f"is missing; the settings here are {_names(_table_at(model, path[:-1]))}", key)
     expected = f"a {as_typed('dict', 'table')} with any of {_names(_table_at(model, path))}"

@@ -8,15 +8,16 @@ from operator import attrgetter
 from typing import Annotated, Any, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, ValidationError, model_validator
-from pydantic_core import CoreSchema, core_schema
+from pydantic_core import CoreSchema, PydanticKnownError, core_schema
 
-from simlib.errors import as_typed, subscript
+from simlib.errors import subscript
 from simlib.scenario import files, units
 from simlib.scenario.spread import Spread
 from simlib.scenario.traits import Precondition, Trait
 from simlib.words import capital
 
 _LONGEST_AGENT_NAME = 40
+_MOST_ROWS = 1000
 
 
 class SettingsTable(BaseModel):
@@ -108,18 +109,17 @@ def table(name: str, model: type[SettingsTable]) -> Kind:
     return Kind(name, model.model_validate, written, inner=model)
 
 
-def tables(name: str, model: type[SettingsTable], most: int, header: str = "") -> Kind:
+def tables(name: str, model: type[SettingsTable]) -> Kind:
     def parse(rows: Any) -> tuple[SettingsTable, ...]:
         if units.is_off(rows):
             return ()
         if not isinstance(rows, list | tuple):
-            in_a_file = f"must be a list of tables; in a file, write [[{header or name}]] with two brackets"
-            raise ValueError(as_typed("must be a list of dicts, as in [{...}]", in_a_file))
-        if len(rows) > most:
-            raise ValueError(f"{len(rows):,} {name} are past the limit of {most:,}")
+            raise PydanticKnownError("list_type")  # Only `explain` knows the full name, which the message needs.
+        if len(rows) > _MOST_ROWS:
+            raise ValueError(f"{len(rows):,} {name} are past the limit of {_MOST_ROWS:,}")
         return tuple(part_of(model, row, subscript(index)) for index, row in enumerate(rows))
 
-    return Kind(name, parse, lambda rows: [written(row) for row in rows], high=most, inner=model)
+    return Kind(name, parse, lambda rows: [written(row) for row in rows], high=_MOST_ROWS, inner=model)
 
 
 def part_of(model: type[_T], table: Any, suffix: str) -> _T:

@@ -70,9 +70,9 @@ class Scenario(SettingsTable):
     monitor: sections.MonitorSettings = Field(default_factory=sections.MonitorSettings.model_construct)
     require: Require = Field(default_factory=Require.model_construct)
     agents: Annotated[Agents, AGENTS] = Agents()
-    faults: Annotated[tuple[Fault, ...], tables("faults", Fault, 1000)] = assumption((), Trait.FAULT | Trait.ONCE)
+    faults: Annotated[tuple[Fault, ...], tables("faults", Fault)] = assumption((), Trait.FAULT | Trait.ONCE)
     """Scripted faults: the faults to inject, each at one step of one intent."""
-    lengths: Annotated[tuple[Length, ...], tables("lengths", Length, 1000)] = assumption((), Trait.FAULT | Trait.ONCE)
+    lengths: Annotated[tuple[Length, ...], tables("lengths", Length)] = assumption((), Trait.FAULT | Trait.ONCE)
     """Scripted durations: fixed durations for single executions, in place of random draws from server.work."""
     guessed: Annotated[tuple[FitNote, ...], _GUESSED] = ()
     exercise: Annotated[ExerciseSettings | None, table("exercise", ExerciseSettings).or_off()] = None

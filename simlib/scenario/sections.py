@@ -87,9 +87,7 @@ class NetworkSettings(SettingsTable):
     """Requests duplicated: the chance that a request arrives twice."""
     stream_cut: Rate = assumption(0.0, _FAULT_RATE, only_if.STREAMS)
     """Streams cut: the chance that a stream's connection breaks, at each event."""
-    outages: Annotated[tuple[TimeRange, ...], tables("outages", TimeRange, 1000, "network.outages")] = assumption(
-        (), _PERIODS
-    )
+    outages: Annotated[tuple[TimeRange, ...], tables("outages", TimeRange)] = assumption((), _PERIODS)
     """Network outages: periods in which every message is lost, as [{ at = "10s", lasts = "30s" }]."""
 
 
@@ -251,9 +249,7 @@ class ServerSettings(SettingsTable):
         None, tries=("off", 0, 10), speaks_of="refuse"
     )
     """Queue limit: how many requests may wait for a worker before the server refuses more."""
-    busy: Annotated[tuple[TimeRange, ...], tables("periods", TimeRange, 1000, "server.busy")] = assumption(
-        (), _PERIODS, speaks_of="refuse"
-    )
+    busy: Annotated[tuple[TimeRange, ...], tables("periods", TimeRange)] = assumption((), _PERIODS, speaks_of="refuse")
     """Busy periods: periods in which the server refuses new requests, as [{ at = "10s", lasts = "30s" }]."""
     retry_after: DurationOrOff = design_choice(None, tries=("off", "10s"), speaks_of="refuse")
     """Retry-After: the wait that each refusal (429 or 503) asks for."""
@@ -275,13 +271,9 @@ class ServerSettings(SettingsTable):
         None, _RECURRING | Trait.INEVITABLE, example=("6h", 'the time between rolling deploys, or "off"')
     )
     """Deploy interval: the time between rolling deploys."""
-    crashes: Annotated[tuple[TimedCrash, ...], tables("crashes", TimedCrash, 1000, "server.crashes")] = assumption(
-        (), _TIMED
-    )
+    crashes: Annotated[tuple[TimedCrash, ...], tables("crashes", TimedCrash)] = assumption((), _TIMED)
     """Scripted crashes: crashes at given times, as [{ at = "10s", replica = 1 }]."""
-    deploys: Annotated[tuple[TimedDeploy, ...], tables("deploys", TimedDeploy, 1000, "server.deploys")] = assumption(
-        (), _TIMED
-    )
+    deploys: Annotated[tuple[TimedDeploy, ...], tables("deploys", TimedDeploy)] = assumption((), _TIMED)
     """Scripted deploys: rolling deploys that begin at given times, as [{ at = "10s" }]."""
     drain: Duration = design_choice(30.0, only_if.DEPLOYS, tries=("30s", "2min", "10min"))
     """Grace period: how long a replica keeps working after a deploy takes it out of rotation."""

@@ -72,12 +72,8 @@ def is_off(value: object) -> bool:
 
 
 def parse_choice(value: object, choices: Sequence[str]) -> str:
-    if isinstance(value, str):
-        if value in choices:
-            return value
-        for choice in choices:
-            if bare(choice) == bare(value):
-                return choice
+    if isinstance(value, str) and (choice := known_as(value, choices)) in choices:
+        return choice
     raise ValueError(f"{quoted(value)} is not one of {', '.join(choices)}{suggestion(str(value), choices)}")
 
 

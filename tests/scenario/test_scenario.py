@@ -78,6 +78,7 @@ def test_a_file_as_people_save_it_loads_the_same(content, tmp_path):
         ('client.timeout = "10²s"', "has no known unit"),
         ('"client.timeout" = 3', "did you mean timeout inside the section client?"),
         ("network.outages = { at = 1, lasts = 2 }", "write [[network.outages]]"),
+        ("[agents.hotel]\nserver.busy = { at = 1, lasts = 2 }", "write [[agents.hotel.server.busy]]"),
         ('[faults]\ndo = "drop"', "write [[faults]] with two brackets"),
         ('[[faults]]\ndo = "drop"', "faults[1].at: is missing"),
         ('[[faults]]\ndo = "crash"\nat = "send.reply"', 'faults[1]: "crash" cannot happen at "send.reply"'),
