@@ -23,7 +23,7 @@ from simlib.live.probes.session import ProbeSession
 from simlib.live.wire.card import discover
 from simlib.live.wire.client import AgentClient
 from simlib.live.wire.credentials import Credentials
-from simlib.live.wire.http import Transport, http_client
+from simlib.live.wire.http import Transport, http_client, without_secrets
 from simlib.live.wire.protocol import CallFailed, OutgoingMessage, RemoteTask, new_id
 from simlib.scenario.schema import Scenario, as_scenario
 from simlib.scenario.units import parse_count
@@ -66,7 +66,7 @@ def probe(
     if text is not None:
         arguments.message_text(text)
     arguments.message_text(answer, "answer")
-    notice = f"This will start up to {run.most_tasks(chosen)} real tasks on {home}"
+    notice = f"This will start up to {run.most_tasks(chosen)} real tasks on {without_secrets(home)}"
     if run.ANSWERS in chosen:
         notice += f' (if the agent asks a question, two of them get the answer "{answer}")'
     print(credentials.redact(notice), flush=True)
@@ -152,7 +152,7 @@ async def _connect(
             transport.credentials = credentials.for_card(endpoint.key_location, endpoint.required_extensions)
             yield AgentClient(transport, endpoint)
     except CallFailed as failure:
-        raise LabError(credentials.redact(f"{complaint} {url}: {failure}{note}")) from None
+        raise LabError(credentials.redact(f"{complaint} {without_secrets(url)}: {failure}{note}")) from None
 
 
 def _run(work: Callable[[], Awaitable[_T]]) -> _T:

@@ -16,7 +16,7 @@ from simlib.live.drills.report import DrillReport
 from simlib.live.drills.verdict import RunRecord, judge, why_unusable
 from simlib.live.evidence import GRACE, EffectsCounter, poll, rerun_time
 from simlib.live.wire.client import AgentClient
-from simlib.live.wire.http import Transport
+from simlib.live.wire.http import Transport, without_secrets
 from simlib.live.wire.protocol import ACTIVE, CallFailed
 from simlib.words import plural, printable
 
@@ -30,7 +30,7 @@ class Drill:
     runs: list[RunRecord] = field(default_factory=list)
 
     async def run(self, max_runs: int, played: plan.FaultPlan | None) -> DrillReport:
-        url = printable(str(self.server.url.copy_with(query=None)))  # A query may hold a key.
+        url = printable(without_secrets(self.server.url))
         most = 2 if played else 1 + max_runs
         limits = f"at most {most} runs of the client, each with one task if all is well and never more than {MAX_SENDS}"
         print(f"This will start up to {most * MAX_SENDS} real tasks on {url}: {limits}.", flush=True)

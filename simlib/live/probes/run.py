@@ -10,6 +10,7 @@ from simlib.live.probes import answers, callers, lifetime, recovery, repeats
 from simlib.live.probes.report import Finding, ProbeReport
 from simlib.live.probes.session import ProbeSession
 from simlib.live.wire.client import DOUBTFUL_SENDS
+from simlib.live.wire.http import without_secrets
 from simlib.live.wire.protocol import CallFailed, Mode, NoTask
 
 
@@ -86,7 +87,7 @@ async def run(session: ProbeSession, chosen: dict[str, Probe], *, is_named: bool
         reason = "The server refused a contextId that the client chose, so none was sent."
         notes.append(session.facts.learn("client.context", "server", reason))
     return ProbeReport(
-        redact(str(client.endpoint.url)),
+        redact(without_secrets(client.endpoint.url)),
         client.dialect.version,
         {name: Finding(found.verdict, redact(found.evidence)) for name, found in findings.items()},
         tuple(map(redact, notes)),

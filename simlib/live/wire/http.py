@@ -36,6 +36,11 @@ def same_origin(one: httpx.URL, other: httpx.URL) -> bool:
     return (one.scheme, one.host, one.port) == (other.scheme, other.host, other.port)
 
 
+def without_secrets(url: httpx.URL) -> str:
+    """Write an address for people to read. Its query may hold a key."""
+    return str(url.copy_with(userinfo=b"", query=None, fragment=None))
+
+
 def on_origin(origin: httpx.URL, address: object) -> httpx.URL:
     """Keep the path and the query of an address that the server gave, and move them to this origin."""
     try:
@@ -105,8 +110,7 @@ class Transport:
 
     def _within_origin(self, url: httpx.URL) -> httpx.URL:
         if not same_origin(url, self.url):
-            other = url.copy_with(userinfo=b"", query=None, fragment=None)
-            raise CallFailed(f"the server redirects to another origin, {other}, which was not contacted")
+            raise CallFailed(f"the server redirects to another origin, {without_secrets(url)}, which was not contacted")
         return url
 
     @asynccontextmanager

@@ -66,6 +66,16 @@ def test_no_secret_is_printed_or_saved(monkeypatch, capsys, tmp_path):
     assert not any(secret in shown for secret in ("k3y", "c2lnbg", "first-token", "second-token"))
 
 
+def test_a_key_in_the_address_is_sent_but_not_printed_or_saved(capsys, tmp_path):
+    with Fake() as fake:
+        command = ["probe", f"{fake.url}/rpc?key=hunter2", "--only", "read_after_send", "--json"]
+        assert main([*command, "--save", str(tmp_path / "d.toml")]) == 0
+        fake.post = lambda *request: Raw(status=401)
+        assert main(command) == 2
+    assert {path for path, _, body in fake.requests if body} == {"/rpc?key=hunter2"}
+    assert "hunter2" not in "".join(capsys.readouterr()) + (tmp_path / "d.toml").read_text()
+
+
 def test_headers_extensions_history_and_the_cards_version():
     class Extended(Fake):
         def card(self):
