@@ -34,59 +34,55 @@ def init(
     given = _choices(choices)
     if log is not None:
         return _from_log(path, log, given)
-    for name in given.given:
+    for name in given:
         raise LabError(f"{option(name)} says how to read a log; give the log with {as_typed('`log`', '--from')}")
     if path is None:
         raise LabError("name the file to write, such as design.toml")
-    _refuse_if_taken(path)
-    outputs.write(path, starter_file())
-    return outputs.expanded(path)
+    return _write_new(path, starter_file())
 
 
 def fitted_to(content: bytes, source: str, **choices: str | int | None) -> Fitted:
-    return _fitted(content, source, None, _choices(choices))
-
-
-def _choices(keywords: Mapping[str, object]) -> Choices:
-    for name, value in keywords.items():
-        if name not in KEYWORDS:
-            raise LabError(f"init has no keyword {quoted(name)}{suggestion(name, ['log', *KEYWORDS])}")
-        if not isinstance(value, str | int | None):
-            raise LabError(f"{name} takes text, not {quoted(value)}")
-    return Choices({name: str(value) for name, value in keywords.items() if value is not None})
-
-
-def _fitted(content: bytes, source: str, path: Path | None, choices: Choices) -> Fitted:
     # These are imported here so that a plain `init` does not wait for pandas.
     from simlib.analysis.logs.read import read
     from simlib.analysis.logs.settings import fitted_hops
     from simlib.views.documents.fitted import Fitted
 
-    return Fitted(fitted_hops(read(content, choices)), Path(source).name, path)
+    return Fitted(fitted_hops(read(content, Choices(_choices(choices)))), Path(source).name)
 
 
-def _from_log(path: str | Path | None, log: str | Path, choices: Choices) -> Fitted:
+def _choices(keywords: Mapping[str, object]) -> dict[str, str]:
+    for name, value in keywords.items():
+        if name not in KEYWORDS:
+            raise LabError(f"init has no keyword {quoted(name)}{suggestion(name, ['log', *KEYWORDS])}")
+        if not isinstance(value, str | int | None):
+            raise LabError(f"{name} takes text, not {quoted(value)}")
+    return {name: str(value) for name, value in keywords.items() if value is not None}
+
+
+def _from_log(path: str | Path | None, log: str | Path, choices: Mapping[str, str]) -> Fitted:
     from simlib.analysis.logs.read import content_of
 
     if not isinstance(log, str | os.PathLike):
         raise LabError("log is the name of a file; save a data frame with to_csv first")
     target = None if path is None else outputs.writable(path, kind=outputs.ANY_FILE)
     try:
-        fitted = _fitted(content_of(log), str(log), target, choices)
+        fitted = fitted_to(content_of(log), str(log), **choices)
     except AmbiguousLog as error:
         raise AmbiguousLog(f"{log}: {error}", error.questions) from None
     except LabError as error:
         raise LabError(f"{log}: {error}") from None
     # A notebook that is run again finds the very file that it would write.
-    if path is not None and not (target and target.is_file() and target.read_bytes() == fitted.text.encode()):
-        _refuse_if_taken(path)
-        outputs.write(path, fitted.text)
+    if target and not (target.is_file() and target.read_bytes() == fitted.text.encode()):
+        _write_new(target, fitted.text)
+    fitted.path = target
     return fitted
 
 
-def _refuse_if_taken(path: str | Path) -> None:
+def _write_new(path: str | Path, text: str) -> Path:
     target = outputs.expanded(path)
     if os.path.lexists(target):
         if target.is_dir():
             raise LabError(f"{path}: is a folder; name a file, such as {target / 'design.toml'}")
         raise LabError(f"{path}: exists already, so it was not changed; give another name")
+    outputs.write(path, text)
+    return target

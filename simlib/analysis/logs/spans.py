@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeAlias
 
@@ -16,26 +15,28 @@ _CODES = ("rpc.grpc.status_code", "http.response.status_code", "http.status_code
 _THRESHOLD = re.compile(r"(?:\bot=|key=ot, value=)(?:[^,]*;)?th:([0-9a-f]{1,14})\b")
 
 
-@dataclass(slots=True, eq=False)
 class TraceSpan:
-    """Times are in seconds, and ids include that of the trace. The last five fields are from A2A's conventions."""
+    """Times are in seconds, and ids include that of the trace."""
 
-    id: tuple[str, str]
-    parent: tuple[str, str]
-    service: str
-    name: str
-    kind: str
-    start: float
-    end: float
-    failed: bool
-    code: str  # This is the status in HTTP or gRPC.
-    sampled: float | None  # This is the share of traces that were kept, or NaN if the sampler has no fixed share.
-    address: str
-    agent: str
-    method: str
-    message: str
-    task: str
-    state: str
+    def __init__(
+        self, ids: Iterable[Any], names: Iterable[Any], times: Iterable[float], failed: bool, tags: Json
+    ) -> None:
+        trace, own, parent = (str(each).strip().lower() for each in ids)
+        service, self.name, kind = (str(each or "") for each in names)
+        self.id, self.parent = (trace, own), (trace, parent)
+        self.service = service or "unknown_service"
+        self.kind = _KINDS.get(kind.removesuffix(".0")) or kind.lower().replace(".", "_").rpartition("_")[2]
+        self.start, self.end = times
+        self.failed = failed
+        self.code = next((str(tags[key]) for key in _CODES if key in tags), "")  # This is the status in HTTP or gRPC.
+        self.sampled = _share_kept(tags)
+        self.address = str(tags.get("server.address") or tags.get("peer.service") or "")
+        # The rest are from A2A's conventions.
+        self.agent = str(tags.get("gen_ai.agent.name", ""))
+        self.method = str(tags.get("a2a.method.name", ""))
+        self.message = str(tags.get("a2a.message.id", ""))
+        self.task = str(tags.get("a2a.task.id", ""))
+        self.state = str(tags.get("a2a.task.state", "")).upper().removeprefix("TASK_STATE_")
 
 
 def format_of(document: Json) -> str | None:
@@ -79,7 +80,7 @@ def _otlp(document: Json) -> Iterator[TraceSpan]:
         service = values(resource.get("resource", {})).get("service.name")
         for scope in resource.get("scopeSpans") or resource.get("instrumentationLibrarySpans") or ():
             for span in scope.get("spans") or ():
-                yield _span(
+                yield TraceSpan(
                     (span["traceId"], span["spanId"], span.get("parentSpanId")),
                     (service, span.get("name"), span.get("kind")),
                     (_finite(span["startTimeUnixNano"]) / 1e9, _finite(span["endTimeUnixNano"]) / 1e9),
@@ -90,7 +91,7 @@ def _otlp(document: Json) -> Iterator[TraceSpan]:
 
 def _console(span: Json) -> Iterator[TraceSpan]:
     start, end = (datetime.fromisoformat(span[key]).timestamp() for key in ("start_time", "end_time"))
-    yield _span(
+    yield TraceSpan(
         (span["context"]["trace_id"], span["context"]["span_id"], span.get("parent_id")),
         (span["resource"]["attributes"].get("service.name"), span["name"], span["kind"]),
         (start, end),
@@ -104,7 +105,7 @@ def _jaeger(document: Json) -> Iterator[TraceSpan]:
         for span in trace["spans"]:
             tags = {tag["key"]: tag.get("value") for tag in span.get("tags") or ()}
             references = sorted(span.get("references") or (), key=lambda each: each["refType"] != "CHILD_OF")
-            yield _span(
+            yield TraceSpan(
                 (span["traceID"], span["spanID"], references[0]["spanID"] if references else span.get("parentSpanID")),
                 (trace["processes"][span["processID"]]["serviceName"], span["operationName"], tags.get("span.kind")),
                 (start := _finite(span["startTime"]) / 1e6, start + _finite(span["duration"]) / 1e6),
@@ -117,7 +118,7 @@ def _zipkin(span: Json) -> Iterator[TraceSpan]:
     """A span with no timestamp is a fragment of another, and one with no duration has not ended."""
     tags = {"peer.service": (span.get("remoteEndpoint") or {}).get("serviceName"), **(span.get("tags") or {})}
     if "timestamp" in span:
-        yield _span(
+        yield TraceSpan(
             (span["traceId"], span["id"], span.get("parentId")),
             ((span.get("localEndpoint") or {}).get("serviceName"), span.get("name"), span.get("kind")),
             (start := _finite(span["timestamp"]) / 1e6, start + float(span.get("duration", "nan")) / 1e6),
@@ -126,30 +127,9 @@ def _zipkin(span: Json) -> Iterator[TraceSpan]:
         )
 
 
-def _span(ids: Iterable[Any], names: Iterable[Any], times: tuple[float, float], failed: bool, tags: Json) -> TraceSpan:
-    trace, own, parent = (str(each).strip().lower() for each in ids)
-    service, name, kind = (str(each or "") for each in names)
-    return TraceSpan(
-        (trace, own),
-        (trace, parent),
-        service or "unknown_service",
-        name,
-        _KINDS.get(kind.removesuffix(".0")) or kind.lower().replace(".", "_").rpartition("_")[2],
-        *times,
-        failed,
-        code=next((str(tags[key]) for key in _CODES if key in tags), ""),
-        sampled=_share_kept(tags),
-        address=str(tags.get("server.address") or tags.get("peer.service") or ""),
-        agent=str(tags.get("gen_ai.agent.name", "")),
-        method=str(tags.get("a2a.method.name", "")),
-        message=str(tags.get("a2a.message.id", "")),
-        task=str(tags.get("a2a.task.id", "")),
-        state=str(tags.get("a2a.task.state", "")).upper().removeprefix("TASK_STATE_"),
-    )
-
-
 def _share_kept(tags: Json) -> float | None:
-    """OpenTelemetry writes the share that it drops, as the digits of a hexadecimal fraction."""
+    """Return the share of traces that were kept, or NaN if the sampler has no fixed share."""
+    # OpenTelemetry writes the share that it drops, as the digits of a hexadecimal fraction.
     if threshold := _THRESHOLD.search(str(tags.get("w3c.tracestate"))):
         return 1 - int(threshold[1].ljust(14, "0"), 16) / 2**56
     if tags.get("sampler.type") == "probabilistic":

@@ -21,9 +21,10 @@ class Fitted(Shown):
     """`text` is the design file, `scenario` is what it says, and `path` is where it was written, if it was."""
 
     _sheets = ("charts/charts.css",)
+    path: Path | None = None
 
-    def __init__(self, hops: Mapping[str, FittedHop], source: str, path: Path | None) -> None:
-        self._hops, self.path = hops, path
+    def __init__(self, hops: Mapping[str, FittedHop], source: str) -> None:
+        self._hops = hops
         self._title = f"From {source}, read as {hops[FIRST_HOP].calls.format}"
         self.text = fitted_file(hops, self._title)
         self.scenario = Scenario.from_toml(self.text)
