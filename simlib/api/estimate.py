@@ -1,6 +1,6 @@
 """`estimate` gives the rate of an outcome that is too rare to be seen in a plain run."""
 
-from dataclasses import astuple, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -17,30 +17,21 @@ from simlib.views.documents.shown import Shown, result_of
 
 
 @dataclass(frozen=True, repr=False)
-class Rate(Shown):
+class Rate(Shown, OutcomeRate):
     """`rate` is the share of intents that end in `outcome`, and its 95% interval runs from `low` to `high`.
 
     All three are None if the rate is unknown. `runs` is the size of the sample, `weighted` says whether importance
     sampling was used, and `note` says how the figure was found, or why there is none.
     """
 
-    outcome: str
-    rate: float | None
-    low: float | None
-    high: float | None
-    runs: int
-    weighted: bool
-    note: str
     _scenario: Scenario = field(compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `a2a-lab estimate --json` prints."""
-        public = (each.name for each in fields(self) if not each.name.startswith("_"))
-        return {**{name: getattr(self, name) for name in public}, "warnings": self.warnings}
+        return {each.name: getattr(self, each.name) for each in fields(OutcomeRate)} | {"warnings": self.warnings}
 
     def _blocks(self) -> list[Block]:
-        per_day = self._scenario.workload.per_day
-        return rate_blocks(self.outcome, self.rate, self.low, self.high, self.runs, self.note, per_day)
+        return rate_blocks(self, self._scenario.workload.per_day)
 
     def _designs(self) -> dict[str, list[Scenario]]:
         return {"": [self._scenario]}
@@ -53,9 +44,4 @@ def estimate(scenario: Scenario | str | Path, outcome: str = "duplicated", *, pr
     """Estimate how often an outcome happens, even at one in a billion."""
     scenario = as_scenario(scenario)
     outcome = parsed("outcome", parse_choice, outcome, (*OUTCOMES, *chain_outcomes(scenario)))
-
-    def present(found: OutcomeRate) -> Rate:
-        rate, low, high = astuple(found.estimate)[:3] if found.estimate else (None, None, None)
-        return Rate(outcome, rate, low, high, found.intents, found.is_weighted, found.note, scenario)
-
-    return result_of(estimating(scenario, outcome), present, progress)
+    return result_of(estimating(scenario, outcome), lambda found: Rate(**asdict(found), _scenario=scenario), progress)

@@ -17,9 +17,12 @@ _FEWEST_EFFECTIVE_HITS = 30
 
 @dataclass(frozen=True)
 class OutcomeRate:
-    estimate: Estimate | None  # It is None if the sample does not stand for the long run.
-    intents: int
-    is_weighted: bool
+    outcome: str
+    rate: float | None  # It and its bounds are None if the sample does not stand for the long run.
+    low: float | None
+    high: float | None
+    runs: int
+    weighted: bool
     note: str
 
 
@@ -64,4 +67,5 @@ def _rate(sample: Sample, outcome: str, scripts: Sequence[str]) -> OutcomeRate:
         notes.append(f"Scripted {' and '.join(scripts)} have no rate, and were left out.")
     note = " ".join(filter(None, [*notes, *warnings_for(sample), doubt]))
     is_weighted = sample.plan.scheme is Scheme.THINNED and found.low < found.high
-    return OutcomeRate(None if doubt else found, sample.intents, is_weighted, note)
+    rate, low, high = (None, None, None) if doubt else (found.value, found.low, found.high)
+    return OutcomeRate(outcome, rate, low, high, sample.intents, is_weighted, note)
