@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ from simlib import outputs
 from simlib.analysis.review.deadlines import early_give_ups
 from simlib.analysis.sampling.axes import axis_of
 from simlib.analysis.sampling.sampler import parse_intents
-from simlib.analysis.sampling.sweep import Swept, design_at, location_of, sweeping
+from simlib.analysis.sampling.sweep import Swept, share_of, sweeping
 from simlib.errors import LabError, parsed
 from simlib.scenario import units
 from simlib.scenario.measures import measures_of
@@ -70,31 +70,20 @@ class Sweep(Shown):
 
     def plot(self, show: str | Iterable[str] | None = None, kind: str | None = None) -> Figure:
         """Return a matplotlib figure. `kind` is "curves" or "heatmap"; by default, whichever suits the axes."""
-        from simlib.views.charts import sweep_charts
+        from simlib.views.charts.sweep_charts import sweep_figure
 
-        swept = self._swept
         kind = kind and parsed("kind", units.parse_choice, kind, PICTURES)
-        if kind == "heatmap" and len(swept.axes) < 2:
-            raise LabError("kind: a heat map needs two settings")
-        if kind == "curves" and not sweep_charts.has_room_for_curves(swept):
-            raise LabError(
-                f"kind: curves need a setting with at most {len(sweep_charts.LINES)} values, one for each line"
-            )
-        as_curves = kind == "curves" if kind else sweep_charts.suits_curves(swept)
-        return sweep_charts.sweep_figure(swept, _measures(show, self.scenario) or self._shown, as_curves)
+        return sweep_figure(self._swept, _measures(show, self.scenario) or self._shown, kind)
 
     def save(self, path: str | Path) -> None:
         """Write the frame as .csv, or the picture as .png, .svg or .pdf."""
         kind = outputs.writable(path, SUFFIXES).suffix.lower().removeprefix(".")
         if kind == "csv":
             outputs.write(path, sweep_table.sweep_csv(self._swept))
-            return
-        from simlib.views.charts.plotting import styled
+        else:
+            from simlib.views.charts.plotting import saved
 
-        picture = io.BytesIO()
-        with styled():
-            self.plot().savefig(picture, format=kind, dpi=144)
-        outputs.write(path, picture.getvalue())
+            outputs.write(path, saved(self.plot(), kind))
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `a2a-lab sweep --json` prints."""
@@ -117,15 +106,16 @@ class Sweep(Shown):
         return sweep_drawing(self._swept, self._shown)
 
     def _designs(self) -> dict[str, Iterable[Scenario]]:
-        return {"": (design_at(self.scenario, self._swept.axes, point.values) for point in self._swept.points)}
+        return {"": (point.design for point in self._swept.points)}
 
     def _caveats(self) -> list[str]:
-        axes, points = self._swept.axes, self._swept.points
-        found = {point.values: early_give_ups(design_at(self.scenario, axes, point.values)) for point in points}
-        everywhere = [each for each in found[points[0].values] if all(each in own for own in found.values())]
-        rest = [(values, each) for values, own in found.items() for each in own if each not in everywhere]
-        share = f"At {len(dict(rest))} of {len(points)} points"
-        return everywhere + [f"{share}, such as {location_of(axes, values)}: {each}" for values, each in rest[:1]]
+        points = self._swept.points
+        found = [early_give_ups(point.design) for point in points]
+        everywhere = [each for each in found[0] if all(each in own for own in found)]
+        rest = [[each for each in own if each not in everywhere] for own in found]
+        if some := list(compress(points, rest)):
+            return [*everywhere, f"At {share_of(some, points)}: {next(filter(None, rest))[0]}"]
+        return everywhere
 
 
 def _measures(show: str | Iterable[str] | None, scenario: Scenario) -> tuple[str, ...]:

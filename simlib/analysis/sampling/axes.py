@@ -72,18 +72,16 @@ def _setting(name: str, scenario: Scenario) -> Setting:
     if _PART_OF_A_TIME.fullmatch(part) and (setting := find_setting(whole, scenario)).kind.name == "time":
         return replace(setting, name=f"{setting.name}.{part.lower()}", kind=duration(positive=True))
     setting = find_setting(name, scenario)
-    if why := _why_no_axis(setting):
-        raise ScenarioError(f"cannot be swept, as it {why}", setting.name)
-    return setting
-
-
-def _why_no_axis(setting: Setting) -> str | None:
     load = "; for more load, sweep workload.interval" if setting.name.startswith("workload.") else ""
     if setting.name == "workload.intents":
-        return f"is only the size of the sample{load}"
-    if Trait.ONCE in setting.traits and Trait.SHARED not in setting.traits:
-        return f"is a script; compare scenarios with different {setting.name} instead"
-    return f"changes nothing in a run{load}" if Trait.UNSIMULATED in setting.traits else None
+        why = f"is only the size of the sample{load}"
+    elif Trait.ONCE in setting.traits and Trait.SHARED not in setting.traits:
+        why = f"is a script; compare scenarios with different {setting.name} instead"
+    elif Trait.UNSIMULATED in setting.traits:
+        why = f"changes nothing in a run{load}"
+    else:
+        return setting
+    raise ScenarioError(f"cannot be swept, as it {why}", setting.name)
 
 
 def _is_range(text: str) -> bool:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -28,6 +28,8 @@ _POINTS_AT_FULL_EFFORT = 4
 @dataclass(frozen=True)
 class GridPoint:
     values: tuple[Any, ...]  # One for each axis.
+    location: str  # The same, in words.
+    design: Scenario
     intents: int = 0
     figures: dict[str, Estimate] | None = None  # By measure, for one intent.
     unknown: str | None = "The sweep was stopped before it reached this point."  # Why there are no figures.
@@ -50,33 +52,29 @@ class Swept:
 def sweeping(scenario: Scenario, axes: tuple[Axis, ...], intents: int | None, executor: Executor | None) -> Job[Swept]:
     """Sample each point as `compare` samples a design. With many points, each one's default cap is lower."""
     _check(axes)
-    grid = {values: _checked_design(scenario, axes, values) for values in product(*(axis.values for axis in axes))}
-    points: list[GridPoint] = []
+    grid = [_grid_point(scenario, axes, values) for values in product(*(axis.values for axis in axes))]
+    per_day = None if any(one_offs(point.design) for point in grid) else scenario.workload.per_day
+    done: list[GridPoint] = []
 
     def swept() -> Swept:
-        every = (*points, *map(GridPoint, list(grid)[len(points) :]))
+        points = (*done, *grid[len(done) :])
         # A warning is given once, though its figures differ from point to point.
-        warnings = {warning[:25]: warning for point in reversed(points) for warning in point.warnings}
-        notes = (_how_sampled(points, list(grid.values())), *_unknowns(axes, every), *warnings.values())
-        per_day = None if any(map(one_offs, grid.values())) else scenario.workload.per_day
-        return Swept(scenario, axes, every, notes, per_day)
+        warnings = {warning[:25]: warning for point in reversed(done) for warning in point.warnings}
+        notes = [_how_sampled(done, [point.design for point in grid])]
+        if unknown := [point for point in points if point.unknown]:
+            notes.append(f"Rates are unknown at {share_of(unknown, points)}. {unknown[0].unknown}")
+        return Swept(scenario, axes, points, (*notes, *warnings.values()), per_day)
 
-    sample_point = partial(_point, intents, min(_POINTS_AT_FULL_EFFORT / len(grid), 1))
-    with closing(map_lazily(sample_point, list(grid.items()), executor)) as results:
+    sample_point = partial(_sampled, intents, min(_POINTS_AT_FULL_EFFORT / len(grid), 1))
+    with closing(map_lazily(sample_point, grid, executor)) as results:
         for point in results:
-            points.append(point)
-            yield Progress(len(points) / len(grid), "Sweeping", swept)
+            done.append(point)
+            yield Progress(len(done) / len(grid), "Sweeping", swept)
     return swept()
 
 
-def location_of(axes: Sequence[Axis], values: Sequence[Any]) -> str:
-    return ", ".join(f"{axis.name} = {axis.text(value)}" for axis, value in zip(axes, values, strict=True))
-
-
-def design_at(scenario: Scenario, axes: Sequence[Axis], values: Sequence[Any]) -> Scenario:
-    return scenario.vary(
-        {setting.name: value for axis, value in zip(axes, values, strict=True) for setting in axis.settings}
-    )
+def share_of(some: Sequence[GridPoint], points: Sequence[GridPoint]) -> str:
+    return f"{len(some)} of {len(points)} points, such as {some[0].location}"
 
 
 def _check(axes: Sequence[Axis]) -> None:
@@ -89,20 +87,22 @@ def _check(axes: Sequence[Axis]) -> None:
         raise LabError(f"{points:,} points exceed the limit of {MOST_POINTS:,}")
 
 
-def _checked_design(scenario: Scenario, axes: Sequence[Axis], values: Sequence[Any]) -> Scenario:
+def _grid_point(scenario: Scenario, axes: Sequence[Axis], values: tuple[Any, ...]) -> GridPoint:
+    chosen = list(zip(axes, values, strict=True))
+    location = ", ".join(f"{axis.name} = {axis.text(value)}" for axis, value in chosen)
     try:
-        plan_for(design := design_at(scenario, axes, values), PILOT)
+        design = scenario.vary({setting.name: value for axis, value in chosen for setting in axis.settings})
+        plan_for(design, PILOT)  # A design that cannot be sampled is refused before any work.
     except LabError as error:
-        raise ScenarioError(str(error), source=f"at {location_of(axes, values)}") from None
-    return design
+        raise ScenarioError(str(error), source=f"at {location}") from None
+    return GridPoint(values, location, design)
 
 
-def _point(intents: int | None, effort: float, at: tuple[tuple[Any, ...], Scenario]) -> GridPoint:
-    values, design = at
-    drawn = sample(design, intents, effort)
-    unknown = caveats.why_unknown(drawn)
-    figures = None if unknown else {name: estimate_of(drawn, name) for name in measures_of(design)}
-    return GridPoint(values, drawn.intents, figures, unknown, tuple(caveats.warnings_for(drawn)))
+def _sampled(intents: int | None, effort: float, point: GridPoint) -> GridPoint:
+    drawn = sample(point.design, intents, effort)
+    unknown, warnings = caveats.why_unknown(drawn), tuple(caveats.warnings_for(drawn))
+    figures = None if unknown else {name: estimate_of(drawn, name) for name in measures_of(point.design)}
+    return replace(point, intents=drawn.intents, figures=figures, unknown=unknown, warnings=warnings)
 
 
 def _how_sampled(points: Sequence[GridPoint], designs: Sequence[Scenario]) -> str:
@@ -115,9 +115,3 @@ def _how_sampled(points: Sequence[GridPoint], designs: Sequence[Scenario]) -> st
     if any(map(interactions, designs)):
         return f"{how} The intents are correlated, and the 95% intervals allow for that."
     return f"{how} The intervals are 95% confidence intervals."
-
-
-def _unknowns(axes: Sequence[Axis], points: Sequence[GridPoint]) -> list[str]:
-    unknown = [point for point in points if point.unknown]
-    share = f"Rates are unknown at {len(unknown)} of {len(points)} points"
-    return [f"{share}, such as {location_of(axes, first.values)}. {first.unknown}" for first in unknown[:1]]

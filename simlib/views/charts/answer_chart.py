@@ -3,7 +3,6 @@
 It is laid out once, as boxes and labels. SVG needs no library, and matplotlib is loaded only for a PNG.
 """
 
-import io
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -66,7 +65,7 @@ def answer_png(answer: Answer, headline: str, note: str = "") -> bytes:
 
     from simlib.views.charts import plotting
 
-    named, buffer = colours(), io.BytesIO()
+    named = colours()
     with plotting.styled():
         figure = plotting.figure(WIDTH, HEIGHT)
         axes = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(HEIGHT, 0))
@@ -77,8 +76,7 @@ def answer_png(answer: Answer, headline: str, note: str = "") -> bytes:
             else:
                 side, weight = "right" if each.anchor == "end" else "left", "bold" if each.is_bold else "normal"
                 axes.text(each.x, each.y, each.words, size=each.size, color=named[each.colour], ha=side, weight=weight)
-        figure.savefig(buffer, format="png", dpi=144)
-    return buffer.getvalue()
+    return plotting.saved(figure, "png")
 
 
 def _layout(answer: Answer, headline: str, note: str, focus: int = 0) -> Iterator[_Box | _Label]:

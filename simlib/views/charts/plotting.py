@@ -2,8 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any, Literal
 
 import matplotlib
@@ -11,13 +10,12 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from simlib.views.svg import picture
-from simlib.views.theme import PALETTES, Theme
+from simlib.views.theme import PALETTES
 
 
-@contextmanager
-def styled(theme: Theme = "light") -> Iterator[None]:
-    """Make and save figures inside this. Sizes are in pixels at 72 dots an inch."""
-    palette = PALETTES[theme]
+def styled() -> AbstractContextManager[None]:
+    """Make figures inside this. Sizes are in pixels at 72 dots an inch."""
+    palette = PALETTES["light"]
     style: dict[Any, Any] = {
         "font.family": "sans-serif",
         "font.sans-serif": ["Arial", "Liberation Sans", "Helvetica", "DejaVu Sans"],
@@ -40,29 +38,31 @@ def styled(theme: Theme = "light") -> Iterator[None]:
         "legend.frameon": False,
         "svg.fonttype": "none",
     }
-    with matplotlib.rc_context(style):
-        yield
+    return matplotlib.rc_context(style)
 
 
 class _NotebookFigure(Figure):
     """This figure shows itself in a notebook without pyplot."""
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
-        buffer = io.BytesIO()
-        self.savefig(buffer, format="png", dpi=144)
-        return buffer.getvalue(), {"width": round(self.get_figwidth() * 72)}
+        return saved(self, "png"), {"width": round(self.get_figwidth() * 72)}
 
 
 def figure(width: int, height: int, layout: Literal["constrained"] | None = None) -> Figure:
     return _NotebookFigure(figsize=(width / 72, height / 72), dpi=72, layout=layout)
 
 
+def saved(chart: Figure, format: str, dpi: int = 144, **options: Any) -> bytes:
+    buffer = io.BytesIO()
+    with styled():
+        chart.savefig(buffer, format=format, dpi=dpi, **options)
+    return buffer.getvalue()
+
+
 def inline(chart: Figure, label: str) -> Markup:
     """Turn a light-themed figure into a `picture`, whose colours then follow the page's theme."""
-    buffer = io.StringIO()
-    with styled():
-        chart.savefig(buffer, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    body = buffer.getvalue().partition("<svg")[2].partition(">")[2].rpartition("</svg>")[0]
+    svg = saved(chart, "svg", dpi=72, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    body = svg.decode().partition("<svg")[2].partition(">")[2].rpartition("</svg>")[0]
     # Its one style rule, for `*`, would reach the whole page.
     body = re.sub(r"<style.*?</style>", "", body, flags=re.DOTALL).replace("xlink:href", "href")
     for name, colour in PALETTES["light"].items():

@@ -13,6 +13,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 
 from simlib.analysis.sampling.axes import Axis
 from simlib.analysis.sampling.sweep import GridPoint, Swept
+from simlib.errors import LabError
 from simlib.scenario.measures import find_measure
 from simlib.views.charts.plotting import figure, inline, styled
 from simlib.views.documents.sweep_table import heading_of, legend_for_readings, reading, title, unit_of
@@ -20,25 +21,15 @@ from simlib.views.svg import shorten, text_width, wrap
 from simlib.views.theme import OUTCOMES, PALETTES
 
 # Colour is kept for outcomes, so lines differ by marker and dash. Where lines meet, the markers nest.
-LINES = (("o", "-", 10), ("s", "--", 8), ("^", ":", 7), ("x", "-.", 6), ("D", "-", 4), ("+", "--", 9))
+_LINES = (("o", "-", 10), ("s", "--", 8), ("^", ":", 7), ("x", "-.", 6), ("D", "-", 4), ("+", "--", 9))
 _PALETTE = PALETTES["light"]
 _PANEL_HEIGHT, _LINE_HEIGHT = 290, 16
 # A heat map's cells keep their colours in a dark theme, so these must differ from the theme's own.
 _COLD, _DARK_TEXT, _LIGHT_TEXT, _UNKNOWN = "#fbfbfb", "#000001", "#fffffe", "#dddddd"
 
 
-def suits_curves(swept: Swept) -> bool:
-    """Curves suit one setting, or two if one of them has a few choices or very few numbers."""
-    lines = _lines_axis(swept)
-    return lines is None or len(lines.values) <= (3 if lines.is_numeric else len(LINES))
-
-
-def has_room_for_curves(swept: Swept) -> bool:
-    lines = _lines_axis(swept)
-    return lines is None or len(lines.values) <= len(LINES)
-
-
-def sweep_figure(swept: Swept, shown: Sequence[str], as_curves: bool) -> Figure:
+def sweep_figure(swept: Swept, shown: Sequence[str], kind: str | None = None) -> Figure:
+    as_curves = _has_curves(swept, kind)
     columns = min(len(shown), 2)
     width, rows = 900 if columns == 2 else 700, math.ceil(len(shown) / columns)
     lines = _lines_axis(swept) if as_curves else None
@@ -77,7 +68,19 @@ def sweep_figure(swept: Swept, shown: Sequence[str], as_curves: bool) -> Figure:
 
 def sweep_drawing(swept: Swept, shown: Sequence[str]) -> Markup:
     label = f"{', '.join(heading_of(name) for name in shown)}, against {' and '.join(axis.name for axis in swept.axes)}"
-    return inline(sweep_figure(swept, shown, suits_curves(swept)), label)
+    return inline(sweep_figure(swept, shown), label)
+
+
+def _has_curves(swept: Swept, kind: str | None) -> bool:
+    """Unless a kind is asked for, curves suit one setting, or two if one has a few choices or very few numbers."""
+    lines = _lines_axis(swept)
+    if lines is None:
+        if kind == "heatmap":
+            raise LabError("kind: a heat map needs two settings")
+        return True
+    if kind == "curves" and len(lines.values) > len(_LINES):
+        raise LabError(f"kind: curves need a setting with at most {len(_LINES)} values, one for each line")
+    return kind == "curves" if kind else len(lines.values) <= (3 if lines.is_numeric else len(_LINES))
 
 
 def _lines_axis(swept: Swept) -> Axis | None:
@@ -94,7 +97,7 @@ def _curves(panel: Axes, swept: Swept, name: str, width: float) -> None:
     groups = [("", list(swept.points))] if lines is None else _by_value(swept, lines)
     for number, (label, points) in enumerate(groups):
         value, low, high = (_numbers(swept, points, name, part) for part in ("value", "low", "high"))
-        marker, dashes, size = LINES[number] if lines else ("o", "-", 5)
+        marker, dashes, size = _LINES[number] if lines else ("o", "-", 5)
         shift = 0 if along.is_numeric else (number - (len(groups) - 1) / 2) * 0.12
         if along.is_numeric:
             panel.fill_between(places, low, high, color=_colour(name), alpha=0.2 if lines else 0.35, linewidth=0)
