@@ -1,7 +1,5 @@
 """Protect critical sections from Ctrl+C, and from other signals that raise an exception."""
 
-from __future__ import annotations
-
 import signal
 import threading
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Run many independent jobs in this process, on every core or on a user's executor, and yield results in order."""
 
-from __future__ import annotations
-
 import multiprocessing
 import os
 import re

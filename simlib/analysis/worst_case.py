@@ -16,8 +16,8 @@ FaultRule: TypeAlias = Callable[[int], tuple[str, float] | None]
 FaultSchedule: TypeAlias = Mapping[tuple[str, str], FaultRule]  # by hop and step
 
 
-def always(kind: str, by: float = 0.0) -> FaultRule:
-    return lambda _: (kind, by)
+def always(kind: str) -> FaultRule:
+    return lambda _: (kind, 0.0)
 
 
 def only(nth: int, kind: str) -> FaultRule:

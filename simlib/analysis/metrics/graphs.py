@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import networkx as nx
@@ -11,9 +10,9 @@ import numpy as np
 from simlib.analysis.metrics.counts import TASK_STATES, final_states, task_log
 from simlib.analysis.records import Ints, column
 from simlib.model.engine.ledger import CHUNK, MOVES_PER_INTENT, Ledger
-from simlib.model.engine.states import CLIENT, NEW_TASKS, TASK, TASK_MOVES, Entry, TaskState
+from simlib.model.engine.states import CLIENT, NEW_TASKS, TASK, Entry, TaskState
 
-_Movers = Callable[[str, str], Ints]  # It gives the intents that took an edge, once for each time.
+_Passes = dict[tuple[str, str], Ints]  # It has the intents that took each edge, once for each time.
 _COLUMNS: dict[str, str] = {Entry.KEY_HIT: "dedup_hits", Entry.CONFLICT: "conflicts", Entry.REFUSED: "refusals"}
 
 
@@ -21,16 +20,11 @@ def task_graph(ledger: Ledger) -> nx.DiGraph[str]:
     """Nodes also count tasks: `stuck` there at the end, `lost` from there in a crash, and `redelivered` by a lease."""
     log, owners, states = task_log(ledger), np.array(ledger.task_owners, dtype=np.int64), final_states(ledger)
     moves = log[log["move"] != CHUNK]
-
-    def movers(source: str, target: str) -> Ints:
-        if source != Entry.MESSAGE:
-            intents: Ints = owners[moves["task"][moves["move"] == TASK_MOVES[source][target]]]
-            return intents
-        if target in NEW_TASKS:
-            return movers(target, TaskState.SUBMITTED)
-        return _each_time(ledger, _COLUMNS[target])
-
-    graph = _counted(TASK, movers, ledger, "reruns", "skipped")
+    passes = {edge: owners[moves["task"][moves["move"] == index]] for index, edge in enumerate(TASK.edges)}
+    for entry in NEW_TASKS:
+        passes[Entry.MESSAGE, entry] = passes[entry, TaskState.SUBMITTED]
+    passes |= {(Entry.MESSAGE, entry): _each_time(ledger, name) for entry, name in _COLUMNS.items()}
+    graph = _counted(TASK, passes, ledger, "reruns", "skipped")
     for state, node in graph.nodes.items():
         for name, tasks in ("stuck", ledger.stuck_tasks), ("lost", ledger.lost_tasks):
             _note(node, name, [owners[task] for task in tasks if TASK_STATES[states[task]] == state])
@@ -42,9 +36,8 @@ def task_graph(ledger: Ledger) -> nx.DiGraph[str]:
 def client_graph(ledger: Ledger) -> nx.DiGraph[str]:
     """Nodes also have `stopped`: clients below the first hop that ended there, with the execution that called."""
     intents, moves = np.divmod(np.array(ledger.client_moves, dtype=np.int64), MOVES_PER_INTENT)
-    indices = {edge: index for index, edge in enumerate(CLIENT.edges)}
-    tallies = "stopped", "deadlines", "blocked", "approvals"
-    return _counted(CLIENT, lambda source, target: intents[moves == indices[source, target]], ledger, *tallies)
+    passes = {edge: intents[moves == index] for index, edge in enumerate(CLIENT.edges)}
+    return _counted(CLIENT, passes, ledger, "stopped", "deadlines", "blocked", "approvals")
 
 
 def _each_time(ledger: Ledger, name: str) -> Ints:
@@ -57,9 +50,8 @@ def _note(node: dict[str, Any], name: str, intents: Ints | list[int]) -> None:
     node.update({name: len(intents), f"{name}_intents": _distinct(np.asarray(intents, dtype=np.int64))})
 
 
-def _counted(machine: nx.DiGraph[str], movers: _Movers, ledger: Ledger, *tallies: str) -> nx.DiGraph[str]:
+def _counted(machine: nx.DiGraph[str], passes: _Passes, ledger: Ledger, *tallies: str) -> nx.DiGraph[str]:
     """Every node and edge gets `count`, the times it was passed, and `intents`, the numbers of those that did."""
-    passes = {edge: movers(*edge) for edge in machine.edges}
     graph: nx.DiGraph[str] = nx.DiGraph()
     for state in machine:
         visits = np.concatenate([passes[edge] for edge in list(machine.in_edges(state)) or machine.out_edges(state)])
