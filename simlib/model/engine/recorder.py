@@ -30,6 +30,14 @@ from simlib.scenario.strategies import Message
 
 _R = TypeVar("_R")
 Receipt: TypeAlias = tuple[str, DeliveryStatus]  # who a message came to, and what became of it
+_LINKERS: dict[object, Callable[[History, int, Any], trace.CauseLink | None]] = {
+    trace.Sent: client_links.sent,
+    trace.ClientMove: client_links.moved,
+    trace.Admission: server_links.admitted,
+    trace.TaskMove: server_links.task_moved,
+    trace.Effect: server_links.effect_done,
+    trace.Note: server_links.noted,
+}
 
 
 class MessageSummary(NamedTuple):
@@ -61,7 +69,6 @@ class Recorder:
         self._history: History = History(ledger.hop, self.records, first._history if first else None)
         for below in ledger.agents.values():
             Recorder(clock, below, intent, self)
-        self.arriving = 0  # the index of the message that is being delivered
         self.tasks: dict[int, ObservedTask] = {}  # those that its messages made or met
         self.made: list[tuple[int, Any, Any]] = []  # for each task made: the admission's index, the task, its claim
         self._names: dict[int, str] = {}
@@ -76,9 +83,8 @@ class Recorder:
         """Record what is new in the opening message that a client is about to send."""
         if change is MessageChange.PER_TASK:
             caller = self._history.at(self._history.clients[client].calls_note, trace.Note)
-            self.aliases.add(
-                message.message_id, f"{'undo' if message.is_undo else 'from'} {caller.task}".replace(" ", "-")
-            )
+            alias = f"{'undo' if message.is_undo else 'from'} {caller.task}"
+            self.aliases.add(message.message_id, alias.replace(" ", "-"))
         elif change:
             self.aliases.add_random(message.message_id)
         if change is MessageChange.FORGOTTEN and message.context_id:
@@ -101,26 +107,19 @@ class Recorder:
     ) -> int:
         to_server = sender in ("client", "proxy")
         route = sender, "server" if to_server else "client", to_server, self._clients[call], call
-        says = (
-            summary.label,
-            self.aliases.shorten(summary.message_id),
-            self.name(summary.task),
-            summary.state,
-            summary.chunks,
-        )
+        label, message_id, task, state, chunks = summary
+        says = label, self.aliases.shorten(message_id), self.name(task), state, chunks
         arrives = None if lag is None else self._time(lag)
-        index = self._add(trace.Sent, step, nth, *route, *says, arrives, status, is_copy)
-        return self._link(index, client_links.sent(self._history, index))
+        return self._add(trace.Sent, step, nth, *route, *says, arrives, status, is_copy)
 
     def received(self, index: int, deliver: Callable[[Any], Receipt], body: Any) -> None:
         """Deliver a message, and complete its record with who got it."""
-        self.arriving, next_index = index, len(self.records)
+        self._history.arriving, next_index = index, len(self.records)
         receiver, status = deliver(body)
-        record = self.records[index]
-        assert isinstance(record, trace.Sent)
-        self.records[index] = replace(record, receiver=receiver, status=status, arrives_before=next_index)
-        client_links.received(self._history, index)
-        if receiver == "client" and status is DeliveryStatus.DELIVERED and record.step != "ping":
+        sent = self._history.at(index, trace.Sent)
+        self.records[index] = message = replace(sent, receiver=receiver, status=status, arrives_before=next_index)
+        client_links.received(self._history, index, message)
+        if receiver == "client" and status is DeliveryStatus.DELIVERED and message.step != "ping":
             for part in [task for _, task in body] if isinstance(body, list) else [body]:
                 self._delivered[id(part)] = part, index
 
@@ -148,40 +147,29 @@ class Recorder:
             self.tasks[task.id] = task
             name, state, is_foreign = self.name(task.id), task.state, self._ledger.task_owners[task.id] != self._intent
         wait_reason = task.wait_reason() if task and key_match else None
-        why = cause, earlier, is_foreign, key_match, wait_reason
-        index = self._add(
-            trace.Admission, actor, entry, self.aliases.shorten(message_id), name, state, call, self.arriving, *why
-        )
-        return self._link(index, server_links.admitted(self._history, index, new_parts))
+        message = self.aliases.shorten(message_id), name, state, call, self._history.arriving
+        why = cause, earlier, is_foreign, key_match, wait_reason, new_parts
+        return self._add(trace.Admission, actor, entry, *message, *why)
 
     def claimed(self, actor: str, key: object, task: int, expires: float, is_lock: bool) -> None:
-        self._add(
-            trace.KeyClaim,
-            actor,
-            self.aliases.shorten(key),
-            self.name(task),
-            self._time(expires - self._clock.now),
-            is_lock,
-        )
+        until = self._time(expires - self._clock.now)
+        self._add(trace.KeyClaim, actor, self.aliases.shorten(key), self.name(task), until, is_lock)
 
     def task_moved(
         self, actor: str, task: int, source: Entry | TaskState, target: TaskState, reason: EndReason | None
     ) -> None:
         wait_reason = self.tasks[task].wait_reason() if reason else None
-        index = self._add(trace.TaskMove, actor, self.name(task), source, target, reason, wait_reason)
-        self._link(index, server_links.task_moved(self._history, index, self.arriving))
+        self._add(trace.TaskMove, actor, self.name(task), source, target, reason, wait_reason)
 
     def client_moved(
         self, client: int, source: ClientState, target: ClientState, reason: ClientReason | TaskState, task: int | None
     ) -> None:
         is_stalled = target is ClientState.STALLED and task in self.tasks
         wait_reason = self.tasks[task].wait_reason() if is_stalled and task is not None else None
-        index = self._add(trace.ClientMove, client, source, target, reason, self.name(task), wait_reason)
-        self._link(index, client_links.moved(self._history, index))
+        self._add(trace.ClientMove, client, source, target, reason, self.name(task), wait_reason)
 
     def effect(self, actor: str, task: int, execution: int, applied: bool) -> int:
-        index = self._add(trace.Effect, actor, self.name(task), execution, applied)
-        return self._link(index, server_links.effect_done(self._history, index))
+        return self._add(trace.Effect, actor, self.name(task), execution, applied)
 
     def note(
         self, actor: str, kind: EventKind, task: int | None = None, lasts: float | None = None, **fields: Any
@@ -190,18 +178,15 @@ class Recorder:
         if "call" in fields:
             fields["client"] = self._clients[fields["call"]]
         seconds = None if lasts is None else lasts / SECOND
-        index = self._add(trace.Note, actor, kind, self.name(task), seconds=seconds, **fields)
-        self._history.notes[kind].append(index)
-        if actor in ("client", "proxy"):
-            return self._link(index, client_links.noted(self._history, index, self.arriving))
-        return self._link(index, server_links.noted(self._history, index))
+        self._history.notes[kind].append(len(self.records))
+        return self._add(trace.Note, actor, kind, self.name(task), seconds=seconds, **fields)
 
     # These four name the cause of an event that is yet to be recorded.
 
     def execution_requested(self, actor: str, task: int, why: StartReason) -> int:
         """Return the number of the execution."""
         number = len(self._history.starts) + 1
-        server_links.starting(self._history, self.name(task), number, actor, why, self.arriving)
+        server_links.starting(self._history, self.name(task), number, actor, why)
         return number
 
     def call_failed(self, task: int, execution: int, callee: str) -> None:
@@ -260,14 +245,15 @@ class Recorder:
                 last_move = next(at for at, move in self.latest(trace.TaskMove, index) if move.task == name)
                 yield (self._ledger.hop, name), self._history.link(Incident.STUCK, last_move, *causes)
 
-    def _link(self, index: int, link: trace.CauseLink | None) -> int:
-        if link:
+    def _add(self, kind: Callable[..., trace.Record], /, *fields: Any, **named: Any) -> int:
+        """Write a record, link it to its causes, and return its index."""
+        index, record = len(self.records), kind(self._time(), *fields, hop=self._ledger.hop, **named)
+        self.records.append(record)
+        is_clients = isinstance(record, trace.Note) and record.actor in ("client", "proxy")
+        linker = client_links.noted if is_clients else _LINKERS.get(kind)
+        if linker and (link := linker(self._history, index, record)):
             self._history.links[index] = link
         return index
-
-    def _add(self, kind: Callable[..., trace.Record], /, *fields: Any, **named: Any) -> int:
-        self.records.append(kind(self._time(), *fields, hop=self._ledger.hop, **named))
-        return len(self.records) - 1
 
     def _time(self, later: float = 0) -> float:
         return (self._clock.now + later - self._started) / SECOND

@@ -8,7 +8,7 @@ The intent's clients on a hop are numbered from 1: the user's is the only one on
 execution has its own. Its calls and its executions on a hop are numbered likewise. 0 means none.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TypeAlias
@@ -91,6 +91,8 @@ class Admission(_Record):
     is_foreign: bool  # the key holds another intent's task
     key_match: KeyMatch | None = None  # for a key that is held: the part of the message that it is made of
     wait_reason: WaitReason | None = None  # of that key's task
+    # Each part that set the message apart from an earlier one has its value in each of the two.
+    new_parts: Sequence[Sequence[str]] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,9 +144,7 @@ class EventKind(StrEnum):
     TRY_TIMEOUT = "try timeout"  # the proxy gives up on one copy; as TIMEOUT
     UNANSWERED = "unanswered"  # so the proxy adds a copy, and gives up on none; as TIMEOUT
     REFUSAL_HIDDEN = "refusal hidden"  # the proxy keeps it from the client; call
-    CUT = (
-        "stream cut"  # task; call; subject: the replica. If the proxy cut it for silence, cause: a WaitReason; seconds
-    )
+    CUT = "stream cut"  # task; call; subject: the replica. If the proxy cut it, cause: a WaitReason; seconds
     WAIT = "wait"  # a backoff; seconds
     NAMED_WAIT = "named wait"  # the wait that a refusal named was the longer; seconds
     RENAMED = "renamed"  # subject: the messageId that goes out next; cause: a MessageChange
@@ -158,9 +158,7 @@ class EventKind(StrEnum):
     APPROVAL = "approval"  # it waits for a person; task; seconds
     CLIENT_DOWN = "client down"  # subject: the step
     CLIENT_UP = "client up"  # task: the one that it remembers
-    CLIENT_STOPPED = (
-        "client stopped"  # with its execution; cause: a StopReason; cancel_action; task: the one that it follows
-    )
+    CLIENT_STOPPED = "client stopped"  # with its execution; cause: a StopReason; cancel_action; task: its current one
     # These happen to an execution, and all have `task` and `execution`.
     QUEUED = "queued"  # cause: a StartReason
     EXECUTION = "execution"  # it begins to work; cause: a StartReason; seconds: its duration

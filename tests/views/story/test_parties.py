@@ -57,7 +57,7 @@ class Witness:
 
         def receiving(server, request):
             recorder = request.call.sender.intent.trace
-            message, receipt = (recorder._intent, recorder.arriving), receive(server, request)
+            message, receipt = (recorder._intent, recorder._history.arriving), receive(server, request)
             self.receivers[message] = lane(server.fleet.replicas[max(server.fleet._turn, 0)])
             return receipt
 

@@ -44,14 +44,13 @@ def composed(history: History, message: Message, change: MessageChange | None, i
         history.origins.setdefault(message.payload, link)
 
 
-def sent(history: History, index: int) -> CauseLink | None:
-    message = history.at(index, Sent)
+def sent(history: History, index: int, message: Sent) -> CauseLink | None:
     call, client, task = history.calls[message.call], history.clients[message.client], history.tasks[message.task]
     is_first = not call.messages
     for messages in (call.messages, client.messages, task.messages):
         messages.append(index)
     if message.arrives is None:
-        _wait_in_vain(history, index)
+        _wait_in_vain(history, index, message)
     if not message.to_server:
         history.reports[index], call.verdict = call.verdict, None
         if message.arrives is None and message.step in ("stream.event", "ping"):
@@ -69,10 +68,9 @@ def sent(history: History, index: int) -> CauseLink | None:
     return link
 
 
-def received(history: History, index: int) -> None:
-    message = history.at(index, Sent)
+def received(history: History, index: int, message: Sent) -> None:
     if message.status is DeliveryStatus.DOWN:
-        _wait_in_vain(history, index)
+        _wait_in_vain(history, index, message)
     if message.status is not DeliveryStatus.DELIVERED:
         return
     if message.step == "answer.request":
@@ -81,9 +79,8 @@ def received(history: History, index: int) -> None:
         history.clients[message.client].set_back(report, message.time)
 
 
-def _wait_in_vain(history: History, index: int) -> None:
+def _wait_in_vain(history: History, index: int, message: Sent) -> None:
     """A message that goes missing holds its client up from now on, although the client cannot know that yet."""
-    message = history.at(index, Sent)
     if message.step.partition(".")[0] not in ("push", "stream", "ping") and not history.calls[message.call].loss:
         history.clients[message.client].hold_up(history.undelivered(index), message.time)
 
@@ -98,22 +95,20 @@ def decided(history: History, client: int, kind: CauseKind) -> None:
     own.setbacks.append(history.link(kind, own.messages[-1], cause))
 
 
-def noted(history: History, index: int, arriving: int) -> CauseLink | None:
-    """`arriving` is the message that is being delivered."""
-    note = history.at(index, Note)
+def noted(history: History, index: int, note: Note) -> CauseLink | None:
     client, call, link = history.clients[note.client], history.calls[note.call], None
     match note.kind:
         case EventKind.TIMEOUT | EventKind.BROKEN | EventKind.TRY_TIMEOUT | EventKind.UNANSWERED:
-            link = _unanswered(history, index)
+            link = _unanswered(history, index, note)
         case EventKind.DEADLINE:
-            client.gone = link = _deadline(history, index)
+            client.gone = link = _deadline(history, index, note)
         case EventKind.SHORT_CIRCUIT:
             client.set_back(link := history.link(Incident.SHORT_CIRCUIT, index), note.time)
         case EventKind.APPROVAL:
             link = history.latest(note.kind, task=note.task)  # a person thinks only once, even if the client restarts
             link = link or history.link(Incident.APPROVAL, index, seconds=note.seconds)
         case EventKind.REFUSAL_HIDDEN:
-            call.prompt = history.reports[arriving]
+            call.prompt = history.reports[history.arriving]
         case EventKind.CUT if isinstance(note.cause, WaitReason):
             waits = history.waiting(note.task, note.cause, note.time - (note.seconds or 0), note.time, call.messages)
             call.loss = link = history.link(Incident.IDLE_STREAM, index, *waits)
@@ -123,7 +118,7 @@ def noted(history: History, index: int, arriving: int) -> CauseLink | None:
         case EventKind.NAMED_WAIT:
             client.named_wait = note.seconds
         case EventKind.HOLDS:
-            link = _holds(history, index)
+            link = _holds(history, index, note)
         case EventKind.SKIPPED:
             link = history.link(Incident.SKIPPED, index)
         case EventKind.CLIENT_DOWN:
@@ -139,8 +134,7 @@ def noted(history: History, index: int, arriving: int) -> CauseLink | None:
     return link
 
 
-def _unanswered(history: History, index: int) -> CauseLink:
-    note = history.at(index, Note)
+def _unanswered(history: History, index: int, note: Note) -> CauseLink:
     call, kind = history.calls[note.call], _UNANSWERED[note.kind, note.actor]
     requests = [each for each in (history.at(at, Sent) for at in call.messages) if each.to_server and not each.is_copy]
     since = requests[-1 if kind in (Incident.TRY_TIMEOUT, Incident.RETRY_TIMER) else 0].time
@@ -164,21 +158,19 @@ def _unanswered(history: History, index: int) -> CauseLink:
     return link
 
 
-def _deadline(history: History, index: int) -> CauseLink:
+def _deadline(history: History, index: int, note: Note) -> CauseLink:
     """Link a deadline to the attempts that used the time up, and to what the client was waiting for at the end."""
-    note = history.at(index, Note)
     client = history.clients[note.client]
     causes = [*client.earlier_setbacks, *client.setbacks]
     if note.call:
-        causes += _unanswered(history, index).causes
+        causes += _unanswered(history, index, note).causes
     elif isinstance(note.cause, WaitReason):
         since = history.records[client.messages[0]].time
         causes += history.waiting(note.task, note.cause, since, note.time)
     return history.link(ClientReason.DEADLINE, index, *causes)
 
 
-def _holds(history: History, index: int) -> CauseLink | None:
-    note = history.at(index, Note)
+def _holds(history: History, index: int, note: Note) -> CauseLink | None:
     client, task = history.clients[note.client], history.tasks[note.task]
     client.held = note
     client.carry_on(note.time)
@@ -199,8 +191,7 @@ def _holds(history: History, index: int) -> CauseLink | None:
     return client.corruption
 
 
-def moved(history: History, index: int) -> CauseLink | None:
-    move = history.at(index, ClientMove)
+def moved(history: History, index: int, move: ClientMove) -> CauseLink | None:
     client, link = history.clients[move.client], None
     client.is_following = move.target is ClientState.FOLLOWING
     is_cut = move.reason is ClientReason.STREAM_CUT and move.source is ClientState.FOLLOWING
@@ -209,9 +200,9 @@ def moved(history: History, index: int) -> CauseLink | None:
     if move.target in BELIEFS:
         client.end = index
         client.carry_on(move.time)
-        return _report(history, index)
+        return _report(history, index, move)
     if move.target is ClientState.SENDING and move.reason is not ClientReason.BEGUN:
-        return _resend(history, index)
+        return _resend(history, index, move)
     if move.target is ClientState.RESTARTING and client.gone:
         client.set_back(client.gone, move.time)
     elif move.target is ClientState.STALLED:
@@ -225,8 +216,7 @@ def moved(history: History, index: int) -> CauseLink | None:
     return link
 
 
-def _resend(history: History, index: int) -> CauseLink:
-    move = history.at(index, ClientMove)
+def _resend(history: History, index: int, move: ClientMove) -> CauseLink:
     client = history.clients[move.client]
     is_about_task = move.reason in (*_NEW_TASK, ClientReason.RESEND_FAILED)
     causes = _task_seen(history, client) if is_about_task else client.setbacks
@@ -240,9 +230,8 @@ def _resend(history: History, index: int) -> CauseLink:
     return link
 
 
-def _report(history: History, index: int) -> CauseLink | None:
+def _report(history: History, index: int, move: ClientMove) -> CauseLink | None:
     """Say why a client ended as it did. There is nothing to say if it saw its own task completed."""
-    move = history.at(index, ClientMove)
     client, reason = history.clients[move.client], move.reason
     mistake = history.tasks[move.task].mistake
     if reason is COMPLETED:

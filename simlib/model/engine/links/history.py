@@ -100,6 +100,7 @@ class History:
         self.tasks: dict[str | None, TaskHistory] = defaultdict(TaskHistory)
         self.calls: dict[int, CallHistory] = defaultdict(CallHistory)
         self.clients: dict[int, ClientHistory] = defaultdict(ClientHistory)
+        self.arriving = 0  # the index of the message that is being delivered
         self.notes: dict[EventKind, list[int]] = defaultdict(list)
         self.reports: dict[int, CauseLink | None] = {}  # by reply: the verdict that it carries
         self.starts: dict[int, Sequence[CauseLink | None]] = {}  # by execution: why it was asked for

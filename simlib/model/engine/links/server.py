@@ -26,12 +26,10 @@ _STARTS = {
 }
 
 
-def admitted(history: History, index: int, new_parts: Sequence[Sequence[str | None]]) -> CauseLink | None:
-    """`new_parts` has each part that set the message apart from an earlier one: its value in each of the two."""
-    admission = history.at(index, Admission)
+def admitted(history: History, index: int, admission: Admission) -> CauseLink | None:
     request, task = history.at(admission.request, Sent), history.tasks[admission.task]
     client, cause = history.clients[request.client], admission.cause
-    changes = [next(filter(None, map(history.origins.get, values)), None) for values in new_parts]
+    changes = [next(filter(None, map(history.origins.get, values)), None) for values in admission.new_parts]
     if admission.task and not isinstance(cause, RejectionReason):
         client.tasks[admission.task] = None
 
@@ -66,12 +64,10 @@ def admitted(history: History, index: int, new_parts: Sequence[Sequence[str | No
     return history.link(Incident.KEY_HIT, index, *causes)
 
 
-def task_moved(history: History, index: int, arriving: int) -> CauseLink | None:
-    """`arriving` is the message that is being delivered."""
-    move = history.at(index, TaskMove)
+def task_moved(history: History, index: int, move: TaskMove) -> CauseLink | None:
     task = history.tasks[move.task]
     if move.target in TERMINAL and move.target is not COMPLETED and task.made is not None:
-        task.ending = _ending(history, index, arriving)
+        task.ending = _ending(history, index, move)
     for delay in task.delays:
         if move.target in TERMINAL or delay.link.kind is WaitReason.ASKING:
             delay.close(move.time)
@@ -82,8 +78,7 @@ def task_moved(history: History, index: int, arriving: int) -> CauseLink | None:
     return task.ending
 
 
-def _ending(history: History, index: int, arriving: int) -> CauseLink:
-    move = history.at(index, TaskMove)
+def _ending(history: History, index: int, move: TaskMove) -> CauseLink:
     task, kind = history.tasks[move.task], move.reason or Incident.REJECTED
     causes: Sequence[CauseLink | None] = ()
     match move.reason:
@@ -94,7 +89,7 @@ def _ending(history: History, index: int, arriving: int) -> CauseLink:
         case EndReason.LEASE_EXPIRED:
             causes = [history.latest(EventKind.LEASE_LAPSED, task=move.task)]
         case EndReason.CLIENT:
-            causes = history.calls[history.at(arriving, Sent).call].grounds
+            causes = history.calls[history.at(history.arriving, Sent).call].grounds
         case EndReason.DISCONNECT | EndReason.CALL_FAILED:
             causes = [task.pending]
         case EndReason.AGENT_ERROR if error := history.latest(EventKind.UNDOING, task=move.task, cause=kind):
@@ -118,29 +113,28 @@ def disconnected(history: History, task: str | None, call: int, client: int) -> 
     history.tasks[task].pending = max(losses, key=lambda link: link.event, default=None)
 
 
-def starting(history: History, task: str | None, execution: int, replica: str, why: StartReason, arriving: int) -> None:
+def starting(history: History, task: str | None, execution: int, replica: str, why: StartReason) -> None:
     """Remember why an execution is asked for. It may have to queue before it begins."""
     crash, answers = history.latest(EventKind.CRASH, actor=replica), history.tasks[task].answer
-    repeats = history.resends_between(answers, arriving) if why in _ANSWERED else []
+    repeats = history.resends_between(answers, history.arriving) if why in _ANSWERED else []
     history.starts[execution] = repeats or [history.latest(_STARTS[why], task=task) if why in _STARTS else crash]
 
 
-def effect_done(history: History, index: int) -> CauseLink | None:
-    history.tasks[history.at(index, Effect).task].has_effect = True
-    return _unwanted(history, index)
+def effect_done(history: History, index: int, effect: Effect) -> CauseLink | None:
+    history.tasks[effect.task].has_effect = True
+    return _unwanted(history, index, effect)
 
 
-def _unwanted(history: History, index: int) -> CauseLink | None:
+def _unwanted(history: History, index: int, act: Effect | Note) -> CauseLink | None:
     """Say why work has gone on as far as an effect or a call, if something should have stopped it."""
-    act = history.records[index]
-    assert isinstance(act, Effect | Note)
     task = history.tasks[act.task]
     if stop := task.ending or history.latest(EventKind.LEASE_LAPSED, execution=act.execution):
         return history.link(Incident.UNFENCED, max(index, stop.event), stop)
     client = history.clients[history.at(history.at(task.made, Admission).request, Sent).client]
     if client.end is None:
-        above = client.calls_note
-        return None if above is None else _unwanted(history.hops[history.records[above].hop], above)
+        if (above := client.calls_note) is None:
+            return None
+        return _unwanted(history.hops[history.records[above].hop], above, history.at(above, Note))
     action = getattr(history.records[client.end], "cancel_action", None)  # a client that has reported has none
     if action is not CancelAction.CANCELS:
         return action and history.link(action, client.end, client.gone)
@@ -148,8 +142,7 @@ def _unwanted(history: History, index: int) -> CauseLink | None:
     return history.link(action, cancel, client.gone, history.worst_message([cancel], history.at(cancel, Sent).transit))
 
 
-def noted(history: History, index: int) -> CauseLink | None:
-    note = history.at(index, Note)
+def noted(history: History, index: int, note: Note) -> CauseLink | None:
     task, kind, link = history.tasks[note.task], note.cause or Incident.DRAINED, None
     match note.kind:
         case EventKind.CRASH | EventKind.DRAIN:
@@ -160,14 +153,14 @@ def noted(history: History, index: int) -> CauseLink | None:
         case EventKind.QUEUED:
             task.delays.append(Delay(history.link(WaitReason.QUEUED, index), note.time))
         case EventKind.EXECUTION:
-            link = _execution_began(history, index)
+            link = _execution_began(history, index, note)
         case EventKind.PAUSE:
             link = history.link(WaitReason.PAUSED, index, seconds=note.seconds)
             task.delays.append(Delay(link, note.time, note.time + (note.seconds or 0)))
         case EventKind.HANG:
             task.delays.append(Delay(link := history.link(WaitReason.HUNG, index), note.time))
         case EventKind.LEASE_LAPSED:
-            link = _lease_lapsed(history, index)
+            link = _lease_lapsed(history, index, note)
         case EventKind.UNDOING:
             link = task.pending if kind is EndReason.CALL_FAILED else history.link(kind, index)
         case EventKind.CALLS if note.cause:
@@ -175,12 +168,11 @@ def noted(history: History, index: int) -> CauseLink | None:
         case EventKind.CALL_SKIPPED:
             link = history.link(Incident.CALL_SKIPPED, index)
         case EventKind.KILLED:
-            link = _execution_stopped(history, index)
+            link = _execution_stopped(history, index, note)
     return link
 
 
-def _execution_began(history: History, index: int) -> CauseLink | None:
-    note = history.at(index, Note)
+def _execution_began(history: History, index: int, note: Note) -> CauseLink | None:
     task = history.tasks[note.task]
     task.newest = note.execution
     for delay in task.delays:
@@ -196,8 +188,7 @@ def _execution_began(history: History, index: int) -> CauseLink | None:
     return link
 
 
-def _lease_lapsed(history: History, index: int) -> CauseLink:
-    note = history.at(index, Note)
+def _lease_lapsed(history: History, index: int, note: Note) -> CauseLink:
     assert isinstance(note.cause, WaitReason)
     if note.cause is WaitReason.PAUSED:
         return history.link(Incident.LEASE_LAPSED, index, *history.standing(note.task, note.cause, note.time))
@@ -205,8 +196,7 @@ def _lease_lapsed(history: History, index: int) -> CauseLink:
     return history.link(Incident.LEASE_LAPSED, index, *history.waiting(note.task, note.cause, began, note.time))
 
 
-def _execution_stopped(history: History, index: int) -> CauseLink:
-    note = history.at(index, Note)
+def _execution_stopped(history: History, index: int, note: Note) -> CauseLink:
     task = history.tasks[note.task]
     assert isinstance(note.cause, StopReason)
     cause = {
