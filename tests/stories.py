@@ -4,6 +4,7 @@ import random
 
 from simlib import Scenario, Strategy
 from simlib.model import run, trace_of
+from simlib.views.story.why.chain import causal_chain
 from tests.random_scenarios import draw_chain, draw_scenario
 
 LOST_REPLY = {"do": "drop", "at": "send.reply"}
@@ -20,6 +21,11 @@ HOSTILE_KEYS = Strategy(HOSTILE, key=lambda message: HOSTILE)
 
 def trace(*faults, intent=1, **keys):
     return trace_of(Scenario(faults=list(faults), **keys).vary({"workload.intents": intent}), intent)
+
+
+def signature(trace):
+    """Intents with equal signatures have the same story, but for its times and the numbers of its tasks."""
+    return [(cause.kind, cause.hop, cause.step) for cause in causal_chain(trace).causes]
 
 
 def rough_scenario(seed, intents=6):

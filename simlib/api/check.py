@@ -66,7 +66,7 @@ class Check(Shown):
         self._results = {name: evaluation.of_property(name) for name in verdict.findings}
         self.scenario, self.runs, self.holds = verdict.scenario, verdict.runs, verdict.holds
         self.properties: dict[str, PropertyFinding] = verdict.findings
-        self.notes = check_result.notes(verdict)
+        self.notes = [check_result.bounds_sentence(verdict), *check_result.method(verdict)]
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `a2a-lab check --json` prints."""

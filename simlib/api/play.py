@@ -11,8 +11,8 @@ from simlib.errors import parsed
 from simlib.scenario.hops import FIRST_HOP
 from simlib.scenario.schema import Scenario, as_scenario
 from simlib.scenario.units import parse_choice
-from simlib.views.story.page import if_trusted, whole_page
-from simlib.views.svg import tag
+from simlib.views.story.page import if_trusted
+from simlib.views.svg import tag, whole_page
 from simlib.views.traffic import player
 
 # In the opening story a shop asks for a card to be charged, and nothing goes wrong but that some replies are lost.

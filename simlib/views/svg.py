@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
+from importlib.resources import files
 
 from markupsafe import Markup, escape
 
@@ -27,6 +28,19 @@ def tag(name: str, /, *children: Child, **attributes: object) -> Markup:
 
 def join(children: Child) -> Markup:
     return Markup(_joined(children))
+
+
+def whole_page(title: str, body: Child, class_: str = "a2a", style: str | None = None) -> str:
+    head = Markup('<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">')
+    icon = Markup('<link rel="icon" href="data:,">')  # or the browser asks the server for one
+    parts = tag("head", head, icon, tag("title", title)), tag("body", body, class_=class_, style=style)
+    return f"<!doctype html>\n{tag('html', parts, lang='en')}\n"
+
+
+@cache
+def sources(*names: str) -> str:
+    """Return the text of these style sheets or scripts, by their paths in this folder."""
+    return "\n".join(files("simlib.views").joinpath(name).read_text("utf-8") for name in names)
 
 
 def text(x: float, y: float, *words: Child, anchor: str | None = None, **attributes: object) -> Markup:

@@ -7,36 +7,34 @@ Style sheets name colours as `var(--a2a-ink)`, `var(--a2a-duplicated)` and so on
 import re
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 from typing import Literal
 
 from markupsafe import Markup
 
-from simlib.views.svg import tag, text
+from simlib.views.svg import sources, tag, text
 
 Theme = Literal["light", "dark"]
 
 
 @dataclass(frozen=True)
 class Look:
-    """This is how one outcome shows. `sign` and `hatch` (a matplotlib pattern) carry it where colour cannot."""
+    """This is how one outcome shows. `sign` carries it where colour cannot."""
 
     label: str
     meaning: str
     colour: str
     sign: str
     sign_colour: str
-    hatch: str
 
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 OUTCOMES = {
-    "exactly_once": Look("exactly once", "done once, and the client knows", "#009e73", "✓", "#000000", ""),
-    "duplicated": Look("duplicated", "done twice or more", "#d55e00", "2+", "#000000", "xx"),
-    "false_success": Look("false success", "not done, but reported done", "#cc79a7", "Ø", "#000000", "oo"),
-    "false_failure": Look("false failure", "done, but reported failed", "#f0c030", "!", "#000000", "//"),
-    "clean_failure": Look("clean failure", "not done, and the client knows", "#0072b2", "–", "#ffffff", "--"),
-    "in_doubt": Look("in doubt", "the client never found out", "#b4bcc6", "?", "#000000", ".."),
+    "exactly_once": Look("exactly once", "done once, and the client knows", "#009e73", "✓", "#000000"),
+    "duplicated": Look("duplicated", "done twice or more", "#d55e00", "2+", "#000000"),
+    "false_success": Look("false success", "not done, but reported done", "#cc79a7", "Ø", "#000000"),
+    "false_failure": Look("false failure", "done, but reported failed", "#f0c030", "!", "#000000"),
+    "clean_failure": Look("clean failure", "not done, and the client knows", "#0072b2", "–", "#ffffff"),
+    "in_doubt": Look("in doubt", "the client never found out", "#b4bcc6", "?", "#000000"),
 }
 
 PALETTES: dict[Theme, dict[str, str]] = {
@@ -83,7 +81,7 @@ def css(*sheets: str) -> Markup:
         f':where([data-jp-theme-light="true"] .a2a,.vscode-light .a2a){{{light}}}\n'
         f':where([data-jp-theme-light="false"] .a2a,.vscode-dark .a2a){{{dark}}}\n'
         f'.a2a[data-theme="light"],[data-theme="light"] .a2a{{{light}}}\n'
-        f'.a2a[data-theme="dark"],[data-theme="dark"] .a2a{{{dark}}}\n' + _rules(sheets)
+        f'.a2a[data-theme="dark"],[data-theme="dark"] .a2a{{{dark}}}\n' + sources("theme.css", *sheets)
     )
 
 
@@ -96,7 +94,7 @@ def standalone(drawing: str, *sheets: str, theme: Theme = "light") -> str:
 
     # Only inside tags: the same words in a user's text stay as they are.
     opening, _, rest = re.sub(r"<[^>]*>", lambda found: spell_out(found[0]), str(drawing)).partition(">")
-    style = tag("style", spell_out(_rules(sheets)))
+    style = tag("style", spell_out(sources("theme.css", *sheets)))
     paper = tag("rect", width="100%", height="100%", fill=named["paper"])
     return f"{opening}>{style}{paper}{rest}"
 
@@ -125,7 +123,3 @@ def legend() -> Markup:
         tag("li", chip(name), " ", tag("span", look.meaning, class_="a2a-muted")) for name, look in OUTCOMES.items()
     )
     return tag("ul", entries, class_="a2a a2a-legend", aria_label="The six outcomes")
-
-
-def _rules(sheets: tuple[str, ...]) -> str:
-    return "\n".join(files("simlib.views").joinpath(name).read_text("utf-8") for name in ("theme.css", *sheets))

@@ -4,9 +4,12 @@ from dataclasses import replace
 import pytest
 
 from simlib import LabError, Scenario, Strategy, compare
+from simlib.analysis.review.evaluation import RequirementResult
 from simlib.analysis.sampling.intervals import Estimate, subtract
 from simlib.cli import main
-from simlib.views.documents.amounts import amount, counted, number, side_by_side, spelt
+from simlib.views.documents.amounts import amount, amount_cell, amount_phrase, counted, number, side_by_side, spelt
+from simlib.views.documents.document import plain
+from simlib.views.documents.requirements import finding_phrase
 
 LOSSY = Scenario(workload={"per_day": 100_000}, network={"reply_loss": "10%"})
 
@@ -144,7 +147,15 @@ def test_a_difference_is_that_of_the_figures_as_they_are_shown(lossy, before, af
 def test_a_bound_never_stands_where_a_count_would(lossy):
     unseen, faint = showing(lossy, Estimate(0, 0, 73.8, 0), Estimate(0.002, 0.0001, 73.8, 3))
     assert amount(unseen, "bad") == ("none seen", "(under 74)")
-    assert amount(faint, "bad") == ("under 74", "")
+    assert amount(faint, "bad") == ("under 74", "(best estimate 0.002)")
+
+
+def test_a_rare_count_reads_the_same_in_a_table_a_phrase_and_the_gate(lossy):
+    rare = Estimate(0.0036, 0.002, 0.006, 9)
+    design = replace(showing(lossy, rare, rare)[0], unit="a day")
+    result = RequirementResult("bad", True, limit=0.01, estimate=rare, unit="a day")
+    words = {plain(amount_cell(design, "bad")), amount_phrase(design, "bad"), finding_phrase(result)}
+    assert words == {"once every 9 months (0.002 to 0.006 a day)"}
 
 
 def test_a_count_far_under_one_is_shown_as_its_bound_but_a_larger_one_never_is(lossy):

@@ -18,7 +18,7 @@ def contrast(one, other):
     return (bright + 0.05) / (dim + 0.05)
 
 
-@pytest.mark.parametrize("cue", ["colour", "sign", "hatch", "meaning"])
+@pytest.mark.parametrize("cue", ["colour", "sign", "meaning"])
 def test_each_cue_alone_tells_the_outcomes_apart(cue):
     assert len({getattr(look, cue) for look in theme.OUTCOMES.values()}) == 6
 

@@ -29,16 +29,25 @@ def agent_map(graph: nx.DiGraph[str], chosen: str | None = None) -> Markup:
     return picture(
         WIDTH,
         map_height(graph),
-        text(2, 13, "Agents", class_="a2a-heading"),
-        text(54, 13, legend, class_="a2a-muted"),
+        captions(legend, bands),
         _half_done(len(graph.graph["partial_intents"]), can_pick=chosen is not None),
         text(16, links[FIRST_HOP][0].imag - 5.5, "user", anchor="middle"),
         text(16, links[FIRST_HOP][0].imag + 10.5, "1", anchor="middle", class_="a2a-figure"),
-        (text(2, top - 5, f"{shorten(name, 600)} calls:", class_="a2a-strong") for name, top in bands.items()),
         (_hop(graph, name, *link, chosen) for name, link in links.items()),
         label="Agents",
         class_="a2a-map",
     )
+
+
+def captions(legend: str, bands: Mapping[str, float]) -> Child:
+    callers = (text(2, top - 5, f"{shorten(name, 600)} calls:", class_="a2a-strong") for name, top in bands.items())
+    return text(2, 13, "Agents", class_="a2a-heading"), text(54, 13, legend, class_="a2a-muted"), callers
+
+
+def agent_box(name: str, box: Box, taken: float = 0) -> Child:
+    """Draw an agent's box with its name. Something else has `taken` this much of the name's line."""
+    title = shorten(agent_name(name), (box.width - 10 - taken) / 1.1)
+    return box.frame(rx=5, class_="a2a-agent"), text(box.left + 5, box.top + 14, title, class_="a2a-strong")
 
 
 def map_height(graph: nx.DiGraph[str]) -> float:
@@ -81,11 +90,8 @@ def _hop(graph: nx.DiGraph[str], name: str, start: Point, box: Box, chosen: str 
     lines, stuck = list(_lines(agent, len(graph[name]))), tag_words("stuck", agent["stuck_tasks"])
     told = ", ".join([f"{_rate(rate)} requests per intent", *(wordings[0] for wordings, _ in lines), stuck])
     x, tag_width = box.left + 5, text_width(stuck, bold=True) + 4 if agent["stuck_tasks"] else 0
-    drawn = [
-        arrow(start, box, min(1.5 + 1.5 * math.log2(max(rate, 1)), 8), _rate(rate)),
-        rect(box.left, box.top, box.width, box.height, rx=5, class_="a2a-agent"),
-        text(x, box.top + 14, shorten(agent_name(name), (box.width - 10 - tag_width) / 1.1), class_="a2a-strong"),
-    ]
+    thickness = min(1.5 + 1.5 * math.log2(max(rate, 1)), 8)
+    drawn = [arrow(start, box, thickness, _rate(rate)), agent_box(name, box, tag_width)]
     for row, (wordings, look) in enumerate(lines):
         words = next((each for each in wordings if text_width(each) <= box.width - 8), wordings[-1])
         drawn.append(text(x, box.top + 28 + _LINE * row, words, class_=look))
@@ -110,10 +116,8 @@ def _lines(agent: Mapping[str, Any], callees: int) -> Iterator[tuple[tuple[str, 
         yield (f"calls {plural(callees, 'agent')}",), "a2a-muted"
     elif extra:
         done, more = f"{compact(effects)} effects", compact(extra)
-        yield (
-            (f"{effects:,} effects, {extra:,} too many", f"{done}, {more} extra", f"{done} (+{more})", done),
-            "a2a-alarm",
-        )
+        in_full = f"{effects:,} effects, {extra:,} too many"
+        yield (in_full, f"{done}, {more} extra", f"{done} (+{more})", done), "a2a-alarm"
     else:
         yield (plural(effects, "effect"),), None
     for kind, count in agent["workflow"].items():

@@ -7,17 +7,15 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import networkx as nx
 from markupsafe import Markup
 
 from simlib.views.diagrams.graph_layout import CALL, HEIGHTS, PLACES, WIDTH, Place, line_of
 from simlib.views.diagrams.routing import Box, Point, arrowhead, place_labels, svg_points
 from simlib.views.svg import part, picture, rect, tag, text, text_width
 from simlib.words import plural
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 Edge = tuple[str, str]
 

@@ -29,9 +29,11 @@ class Box:
     def top(self) -> float:
         return self.centre.imag - self.height / 2
 
+    def frame(self, **attributes: object) -> Child:
+        return rect(self.left, self.top, self.width, self.height, **attributes)
+
     def labelled(self, words: Child, rx: int = 3) -> Child:
-        frame = rect(self.left, self.top, self.width, self.height, rx=rx)
-        return frame, text(self.centre.real, self.centre.imag + 4.3, words, anchor="middle")
+        return self.frame(rx=rx), text(self.centre.real, self.centre.imag + 4.3, words, anchor="middle")
 
     def holds(self, point: Point, margin: float = 0) -> bool:
         offset = point - self.centre

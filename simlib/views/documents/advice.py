@@ -6,24 +6,31 @@ from simlib.analysis.review.advice import Advised, Alternative
 from simlib.analysis.review.evaluation import RequirementResult
 from simlib.analysis.review.fixes import THIRD_PARTY, Fix, FixStep
 from simlib.analysis.review.requirements import REQUESTS, WAIT, bad_measures
-from simlib.analysis.sampling.comparison import Measured
 from simlib.model import deploy_length
 from simlib.scenario.measures import PROPERTIES
 from simlib.scenario.settings import find_setting
 from simlib.scenario.units import format_duration
 from simlib.views.documents.amounts import (
-    RARE,
     amount_cell,
     amount_phrase,
     hop_name,
-    how_often,
-    is_faint,
     label_of,
-    number,
 )
 from simlib.views.documents.answer import plain_figure
 from simlib.views.documents.check_result import bounds_sentence
-from simlib.views.documents.document import Block, Heading, Inline, Items, Paragraph, Table, aside, code, joined, strong
+from simlib.views.documents.document import (
+    Block,
+    Heading,
+    Inline,
+    Items,
+    Paragraph,
+    Table,
+    aside,
+    code,
+    joined,
+    note,
+    strong,
+)
 from simlib.views.documents.requirements import (
     defaults_sentence,
     finding_phrase,
@@ -146,11 +153,7 @@ def _requirements(advised: Advised) -> list[Block]:
         _PARTIAL if any(each.is_partial for each in evaluations) else "",
         *(why_undecided(result) for result in advised.after.results if result.met is None),
     ]
-    note = " ".join(dict.fromkeys(filter(None, notes)))
-    return [
-        Table(["requirement", *_columns(advised)], rows, wraps_at=_TEXT_WIDTH // len(rows[0])),
-        *([Paragraph(note, "note")] if note else []),
-    ]
+    return [Table(["requirement", *_columns(advised)], rows, wraps_at=_TEXT_WIDTH // len(rows[0])), *note(*notes)]
 
 
 def _windows(advised: Advised) -> list[Block]:
@@ -166,8 +169,8 @@ def _windows(advised: Advised) -> list[Block]:
             needed = f"must keep each idempotency key for at least {format_duration(window.seconds)}{held}"
             items.append(f"{where} server {needed}. The configured dedup.window of {own} is {verdict}.")
     title = f"The smallest idempotency window{' for alternative 1' if advised.alternatives else ''}"
-    note = Paragraph("This covers the last retry. Add any time for which a network or queue can delay it.", "note")
-    return [Heading(title, 3), Items(items), note] if items else []
+    margin = note("This covers the last retry. Add any time for which a network or queue can delay it.")
+    return [Heading(title, 3), Items(items), *margin] if items else []
 
 
 def _columns(advised: Advised) -> list[str]:
@@ -186,21 +189,12 @@ def _result(result: RequirementResult) -> Inline:
     return mark(result), aside(finding_phrase(result))
 
 
-def _best_estimate(design: Measured) -> str:
-    value = design.figures["bad"].value
-    if design.unknown or not value:
-        return "–"
-    return how_often(value) if design.unit == "a day" and value < RARE else number(value)
-
-
 def _figures(advised: Advised) -> Table:
     designs = advised.compared.designs
     seen = [name for name in bad_measures(advised.scenario) if any(each.figures[name].value for each in designs)]
     rows: list[list[Inline]] = [
         [label_of(name), *(amount_cell(each, name) for each in designs)] for name in ("bad", *seen)
     ]
-    if any(is_faint(each.figures["bad"]) for each in designs):  # Bounds alone cannot be ranked.
-        rows.insert(1, ["bad outcomes, best estimate", *map(_best_estimate, designs)])
     rows.append([label_of(WAIT), *(plain_figure(each, WAIT) for each in designs)])
     head = [f"counts {designs[0].unit}", *_columns(advised)]
     return Table(head, rows, range(1, len(head)))

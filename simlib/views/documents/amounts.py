@@ -6,12 +6,10 @@ import math
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from simlib.scenario.measures import find_measure
 from simlib.scenario.schema import Scenario
-from simlib.scenario.settings import find_setting
-from simlib.scenario.spread import Spread
 from simlib.views.documents.document import Inline, Span, aside
 from simlib.views.theme import OUTCOMES
 from simlib.words import TERMS, agent_name, capital
@@ -21,8 +19,7 @@ if TYPE_CHECKING:  # `check` uses this module too, and has no need to load the s
     from simlib.analysis.sampling.intervals import Estimate
 
 _MOST_DIGITS = 7
-RARE = 0.1  # In a sentence, a rate under this many a day reads better as the time between two cases.
-_FAR_BELOW_ONE = 0.02  # In a table, a rate under this many a day does too.
+RARE = 0.1  # A rate under this many a day reads better as the time between two cases.
 _PLURAL_ENDING = r"((?<=ss)e)?s\b"
 _PLURALS = {
     "duplicated": "duplicates",
@@ -38,11 +35,11 @@ def label_of(measure: str) -> str:
     return find_measure(measure).label
 
 
-def counted(measure: str, count: str = "") -> str:
+def counted(measure: str, how_many: str = "") -> str:
     """Name what a measure counts, after its count if there is one: "30 clean failures", or "duplicates at hotel"."""
     found = find_measure(measure)
     several = f"duplicates at {found.hop}" if found.hop and not found.is_cost else _PLURALS.get(measure, found.label)
-    return f"{count} {re.sub(_PLURAL_ENDING, '', several, count=1) if count == '1' else several}".strip()
+    return f"{how_many} {re.sub(_PLURAL_ENDING, '', several, count=1) if how_many == '1' else several}".strip()
 
 
 def terms_for(measures: Collection[str]) -> str:
@@ -68,12 +65,12 @@ def number(value: float, digits: int = 2, outwards: int = 0) -> str:
 def how_often(a_day: float, is_bound: bool = False) -> str:
     """Write a rate under one a day as a person would: "once a year". A bound is rounded towards more often."""
     for unit, days in (("year", 365), ("month", 365 / 12), ("day", 1)):
-        count = 1 / (a_day * days)
-        if 0.9 < count < 1.1 and not is_bound:
+        gap = 1 / (a_day * days)
+        if 0.9 < gap < 1.1 and not is_bound:
             return f"once a {unit}"
-        if count >= 2 or unit == "day":
+        if gap >= 2 or unit == "day":
             break
-    return f"once every {number(count, 1 if 2 <= count < 10 else 2, -1 if is_bound else 0)} {unit}s"
+    return f"once every {number(gap, 1 if 2 <= gap < 10 else 2, -1 if is_bound else 0)} {unit}s"
 
 
 def spelt(figure: Estimate, signed: bool = False, suffix: str = "", places: int | None = None) -> tuple[str, str]:
@@ -91,7 +88,7 @@ def spelt(figure: Estimate, signed: bool = False, suffix: str = "", places: int 
 
 
 def is_faint(figure: Estimate) -> bool:
-    """Say whether only the top of a count's interval is worth showing: "under 0.6", and not "0.003 (0.001 to 0.6)"."""
+    """Say whether a count is so uncertain that its bound comes first: "under 0.6", not "0.003 (0.001 to 0.6)"."""
     return figure.is_negligible or (figure.value < 1 and 20 * figure.value < figure.high)
 
 
@@ -99,54 +96,48 @@ def is_unseen(figure: Estimate) -> bool:
     return not figure.value and figure.high > 0
 
 
-def amount(design: Measured, name: str, places: int | None = None) -> tuple[str, str]:
-    """Write a design's figure, and what stands beside it. A bare bound would look like a count."""
+def is_rare(figure: Estimate, unit: str) -> bool:
+    return unit == "a day" and 0 < figure.high < RARE
+
+
+def count(figure: Estimate, unit: str = "", places: int | None = None, names_unit: bool = False) -> tuple[str, str]:
+    """Write a count, and what stands beside it. If it is rare for its `unit`, write the time between two cases."""
+    rare, suffix = is_rare(figure, unit), f" {unit}" if names_unit else ""
+    if is_faint(figure):
+        top = number(figure.high, outwards=1)
+        bound = f"less than {how_often(figure.high, is_bound=True)}" if rare else f"under {top}{suffix}"
+        if not figure.value:  # A bare bound would look like a count.
+            return "none seen", f"({bound})"
+        return bound, f"(best estimate {how_often(figure.value) if rare else number(figure.value, 1)})"
+    value, interval = spelt(figure, suffix=suffix, places=places)
+    return (how_often(figure.value), interval.replace(")", " a day)")) if rare else (value, interval)
+
+
+def amount(
+    design: Measured, name: str, places: int | None = None, unit: str = "", names_unit: bool = False
+) -> tuple[str, str]:
+    """Write any figure of a design, and what stands beside it. The last three arguments are those of `count`."""
     figure = design.figures[name]
     if find_measure(name).is_cost:
         return spelt(figure, suffix=suffix_of(name), places=places) if figure.value else ("none seen", "")
     if design.unknown:
-        return "unknown", f"({spelt(figure)[0]} so far)" if figure.value else "(none so far)"
-    if is_faint(figure):
-        bound = number(figure.high, outwards=1)
-        return (f"under {bound}", "") if figure.value else ("none seen", f"(under {bound})")
+        return "unknown", "" if names_unit else f"({spelt(figure)[0] if figure.value else 'none'} so far)"
     if name == "exactly_once" and is_faint(bad := design.figures["bad"]):
-        least = math.floor(design.per - _rounded(bad.high, 2, 1))
-        return (f"over {least:,}", "") if bad.value else ("all seen", f"(over {least:,})")
-    return spelt(figure, places=places) if figure.value else ("none", "")
-
-
-def rarely(design: Measured, name: str) -> str:
-    """Write a count that is far below one a day as "once a year" or "less than once a year". Others give no text."""
-    figure = design.figures[name]
-    if design.unknown or design.unit != "a day" or find_measure(name).is_cost or not 0 < figure.high < _FAR_BELOW_ONE:
-        return ""
-    return f"less than {how_often(figure.high, is_bound=True)}" if is_faint(figure) else how_often(figure.value)
+        least = f"over {math.floor(design.per - _rounded(bad.high, 2, 1)):,}" + (f" {unit}" if names_unit else "")
+        return (least, "") if bad.value else ("all seen", f"({least})")
+    return count(figure, unit, places, names_unit) if figure.high else ("none", "")
 
 
 def amount_cell(design: Measured, name: str, places: int | None = None) -> Inline:
-    value, beside = amount(design, name, places)
-    if words := rarely(design, name):
-        figure = design.figures[name]
-        at_most = "" if is_faint(figure) else f"(at most {how_often(figure.high, is_bound=True)})"
-        value, beside = (words, at_most) if figure.value else (value, f"({words})")
-    return (value, aside(beside)) if beside else value
+    if name not in design.figures:
+        return "–"
+    value, beside = amount(design, name, places, design.unit)
+    return value, aside(beside) if beside else ""
 
 
-def amount_phrase(design: Measured, name: str, places: int | None = None) -> str:
+def amount_phrase(design: Measured, name: str) -> str:
     """Write a phrase such as "1,900 a day (1,400 to 2,400)" or "none seen (under 2 a day)"."""
-    value, beside = amount(design, name, places)
-    if find_measure(name).is_cost:
-        return f"{value} {beside}".rstrip()
-    if design.unknown or value == "none":
-        return value
-    figure = design.figures[name]
-    if design.unit == "a day" and 0 < figure.high < RARE:
-        if is_faint(figure):
-            bound = f"less than {how_often(figure.high, is_bound=True)}"
-            return bound if figure.value else f"none seen ({bound})"
-        return f"about {how_often(figure.value)} {beside.replace(')', ' a day)')}".rstrip()
-    is_in_words = value.endswith("seen")
-    return f"{value} {beside[:-1]} {design.unit})" if is_in_words else f"{value} {design.unit} {beside}".rstrip()
+    return " ".join(amount(design, name, unit=design.unit, names_unit=True)).strip()
 
 
 def side_by_side(designs: Sequence[Measured], name: str) -> tuple[int | None, list[Estimate | None]]:
@@ -177,29 +168,20 @@ def is_same(change: Estimate) -> bool:
     return abs(change.value) <= max(change.high, -change.low) / 50
 
 
+def within(*changes: Estimate) -> str:
+    return f"(within ±{number(max((max(each.high, -each.low) for each in changes), default=0), outwards=1)})"
+
+
 def change_cell(change: Estimate | None, name: str) -> Inline:
     """Mark a change as good or bad only where the interval leaves no doubt about the sign."""
     if change is None:
         return "unknown"
     if is_same(change):
-        bound = max(change.high, -change.low)
-        return ("same", aside(f"(within ±{number(bound, outwards=1)})")) if bound else "same"
+        return ("same", aside(within(change))) if change.high or change.low else "same"
     value, interval = spelt(change, signed=True, suffix=suffix_of(name))
     is_good = (change.value > 0) == (name == "exactly_once")
     shown = Span(value, "good" if is_good else "bad") if change.excludes_zero else value
     return (shown, aside(interval)) if interval else shown
-
-
-def value_text(name: str, value: Any) -> str:
-    """Write a setting's value for a reader, who would sooner see 0.1% than 0.001."""
-    kind = find_setting(name).kind.name
-    if isinstance(value, Spread):
-        return ", ".join(f"{part} {time}" for part, time in value.written().items())
-    if kind == "rate" and value >= 1e-5:
-        return f"{value * 100:.6g}%"
-    if isinstance(value, tuple) and all(isinstance(each, str) for each in value):
-        return ", ".join(value) or "none"
-    return f"{value:,}" if kind == "count" and value else find_setting(name).text(value)
 
 
 def label_cell(name: str) -> Inline:
@@ -234,11 +216,9 @@ def _as_shown(figure: Estimate, places: int | None) -> float:
 
 
 def _rounded(value: float, digits: int, outwards: int) -> float:
-    scale = 10.0 ** _places(value, digits)
-    scaled = round(value * scale, 6)
-    return round(
-        (outwards * math.ceil(outwards * scaled) if outwards else round(scaled)) / scale, _places(value, digits)
-    )
+    places = _places(value, digits)
+    scaled = round(value * 10.0**places, 6)
+    return round((outwards * math.ceil(outwards * scaled) if outwards else round(scaled)) / 10.0**places, places)
 
 
 def _places(value: float, digits: int) -> int:

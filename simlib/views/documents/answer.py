@@ -10,35 +10,25 @@ from simlib.analysis.sampling.intervals import difference
 from simlib.scenario.measures import BAD_OUTCOMES, find_measure
 from simlib.scenario.settings import guesses_of
 from simlib.views.documents.amounts import (
-    RARE,
     amount,
     amount_cell,
     change_cell,
     change_of,
+    count,
     counted,
-    how_often,
     is_faint,
+    is_rare,
     is_same,
+    is_unseen,
     label_cell,
     number,
-    rarely,
     side_by_side,
-    spelt,
     suffix_of,
     terms_for,
+    within,
 )
 from simlib.views.documents.comparison import rows_of, sample_notes, unit_phrase
-from simlib.views.documents.document import (
-    BREAK,
-    Block,
-    Heading,
-    Inline,
-    Items,
-    Paragraph,
-    Table,
-    joined,
-    strong,
-)
+from simlib.views.documents.document import BREAK, Block, Heading, Inline, Items, Paragraph, Table, joined, note, strong
 from simlib.words import listed, plural
 
 EXTRA = "extra_executions"
@@ -62,39 +52,41 @@ def sentence(answer: Answer, index: int | None = None) -> str:
     """Answer in one sentence for this column, or else for the alternative with the fewest bad outcomes."""
     base = answer.columns[0].measured
     if len(answer.columns) == 1 or index == 0:
-        if base.unknown:
-            return "The long-run rate of bad outcomes is unknown for this design."
-        if not base.figures["bad"].high:
-            return "No intent has a bad outcome."
-        if base.unit == "a day" and base.figures["bad"].high < RARE:
-            return f"Expect a bad outcome less than {how_often(base.figures['bad'].high, is_bound=True)}."
-        if is_faint(base.figures["bad"]):
-            return f"Expect {_count(base, 'bad')} bad outcomes {base.unit}."
-        return f"Expect about {_count(base, 'bad')} bad outcomes {base.unit}."
+        return _expectation(base)
     chosen = index or best_alternative(answer)
     design = answer.columns[chosen].measured
     places, _ = side_by_side(answer.compared.designs, "bad")
-    before = _count(base, "bad", places)
     raw, lead = change_of(base, design, "bad"), f"With {design.label},"
     if not raw:
         return f"{lead} the change in bad outcomes is unknown, because a long-run rate could not be measured."
-    rises = listed(worse) if (worse := list(_rises(base, design))[:_MOST_RISES]) else ""
     if raw.excludes_zero:
-        after = _with_unit(design, "bad", places)
-        main = f"bad outcomes {'fall' if raw.value < 0 else 'rise'} from {before}{_unit_if_rare(design)} to {after}"
+        main = f"bad outcomes {'fall' if raw.value < 0 else 'rise'} {_from_to(base, design, 'bad', places)}"
         if index is None and raw.value < 0 and _is_clearly_best(answer, chosen):
             lead = f"The largest drop comes with {design.label}:"  # Requirements may still rule it out.
     elif raw.low == raw.high:
-        main = f"bad outcomes stay at {before} {design.unit}"
+        main = f"bad outcomes stay at {_count(base, 'bad', places, base.unit)}"
     elif not raw.seen and design.paired and answer.is_final:
-        main = f"no simulated intent changes between good and bad, so bad outcomes stay at {before} {design.unit}"
-        main += f" (within ±{number(max(raw.high, -raw.low), outwards=1)})"
+        main = "no simulated intent changes between good and bad, so bad outcomes stay at "
+        main += f"{_count(base, 'bad', places, base.unit)} {within(raw)}"
     else:
         reach = f"from {number(-raw.low, outwards=1)} fewer to {number(raw.high, outwards=1)} more"
         state = "there is no clear difference" if answer.is_final else "the difference is not clear yet"
-        main = f"{state}: the baseline's {before} bad outcomes {base.unit} could change by anything {reach}"
-    joiner = "and" if raw.low > 0 else "but"
-    return f"{lead} {main}, {joiner} {rises}." if rises else f"{lead} {main}."
+        before = f"the baseline's {_count(base, 'bad', places)} bad outcomes {base.unit}"
+        main = f"{state}: {before} could change by anything {reach}"
+    rises, joiner = list(_rises(base, design))[:_MOST_RISES], "and" if raw.low > 0 else "but"
+    return f"{lead} {main}, {joiner} {listed(rises)}." if rises else f"{lead} {main}."
+
+
+def _expectation(design: Measured) -> str:
+    bad = design.figures["bad"]
+    if design.unknown:
+        return "The long-run rate of bad outcomes is unknown for this design."
+    if not bad.high:
+        return "No intent has a bad outcome."
+    about = "" if is_faint(bad) else "about "
+    if is_rare(bad, design.unit):
+        return f"Expect a bad outcome {about}{_count(design, 'bad', unit=design.unit)}."
+    return f"Expect {about}{_count(design, 'bad')} bad outcomes {design.unit}."
 
 
 def best_alternative(answer: Answer) -> int:
@@ -112,18 +104,20 @@ def _is_clearly_best(answer: Answer, index: int) -> bool:
     )
 
 
-def _count(design: Measured, name: str, places: int | None = None) -> str:
-    figure = design.figures[name]
-    return f"under {number(figure.high, outwards=1)}" if is_faint(figure) else spelt(figure, places=places)[0]
+def _count(design: Measured, name: str, places: int | None = None, unit: str = "") -> str:
+    """Write a count for a sentence, without its interval. One that was never seen is given as its bound."""
+    value, beside = count(design.figures[name], unit, places, names_unit=bool(unit))
+    return beside.strip("()") if is_unseen(design.figures[name]) else value
 
 
-def _with_unit(design: Measured, name: str, places: int | None = None) -> str:
-    return rarely(design, name) or f"{_count(design, name, places)} {design.unit}"
-
-
-def _unit_if_rare(design: Measured, name: str = "bad") -> str:
-    """A count that comes before "once a year" needs a unit of its own."""
-    return f" {design.unit}" if rarely(design, name) else ""
+def _from_to(base: Measured, design: Measured, name: str, places: int | None = None) -> str:
+    """The first count needs a unit of its own if either is rare. A bound alone could make a fall look like a rise."""
+    before, after = base.figures[name], design.figures[name]
+    unit = base.unit if is_rare(before, base.unit) or is_rare(after, design.unit) else ""
+    words = f"from {_count(base, name, places, unit)} to {_count(design, name, places, design.unit)}"
+    if is_faint(after) and after.high >= before.value:
+        return f"{words} {count(after, design.unit)[1] if after.value else '(none seen)'}"
+    return words
 
 
 def rising(base: Measured, design: Measured) -> list[str]:
@@ -147,9 +141,10 @@ def _rises(base: Measured, design: Measured) -> Iterator[str]:
         verb = "rises" if subject.startswith("the ") else "rise"
         if find_measure(name).is_cost:
             yield f"{subject} {verb} from {plain_figure(base, name)} to {plain_figure(design, name)}"
+        elif is_faint(base.figures[name]):
+            yield f"{subject} {verb} to {_count(design, name, unit=design.unit)}"
         else:
-            was = "" if is_faint(base.figures[name]) else f" from {_count(base, name)}"
-            yield f"{subject} {verb}{was}{_unit_if_rare(design, name) if was else ''} to {_with_unit(design, name)}"
+            yield f"{subject} {verb} {_from_to(base, design, name)}"
 
 
 def unit_words(answer: Answer) -> str:
@@ -184,9 +179,8 @@ def _has_changed(designs: Sequence[Measured], name: str) -> bool:
 
 
 def _cell(design: Measured, name: str, places: int | None) -> Inline:
-    if name not in design.figures:
-        return "–"
-    return plain_figure(design, name) if find_measure(name).is_cost else amount_cell(design, name, places)
+    is_cost = name in design.figures and find_measure(name).is_cost
+    return plain_figure(design, name) if is_cost else amount_cell(design, name, places)
 
 
 def plain_figure(design: Measured, name: str) -> str:
@@ -212,10 +206,10 @@ def leading_causes(column: Column, most: int = 5) -> list[CauseCount]:
 
 def cause_words(cause: CauseCount, column: Column, lead: str = "") -> Inline:
     """Word a cause. A count that rests on few traced intents gets its interval."""
-    count, so_far = cause.count, " so far" if column.measured.unknown else ""
-    is_rough = count.high > _ROUGH * count.low
-    reach = f" ({number(count.low, 1, -1)} to {number(count.high, 1, 1)})" if is_rough else ""
-    value = number(count.value, 1 if is_rough else 2)
+    figure, so_far = cause.count, " so far" if column.measured.unknown else ""
+    is_rough = figure.high > _ROUGH * figure.low
+    reach = f" ({number(figure.low, 1, -1)} to {number(figure.high, 1, 1)})" if is_rough else ""
+    value = number(figure.value, 1 if is_rough else 2)
     return (strong(f"{lead}{counted(cause.measure, value)}{so_far}"), f"{reach}: {cause.words}")
 
 
@@ -223,12 +217,12 @@ def shift_words(shift: Shift, column: Column) -> Inline:
     """Begin with Gone, Fewer, New or More. A cause is gone if no traced intent of the alternative had it."""
     before, after = number(shift.before), number(shift.after)
     if shift.after < _LEAST_SHARE * shift.before:
-        lead, count = "Nearly gone" if shift.after else "Gone", before
+        lead, size = "Nearly gone" if shift.after else "Gone", before
     elif shift.before < _LEAST_SHARE * shift.after:
-        lead, count = "New", after
+        lead, size = "New", after
     else:
-        lead, count = "More" if shift.after > shift.before else "Fewer", f"{before} → {after}"
-    return (strong(f"{lead}, {counted(shift.measure, count)}"), f": {shift.words}")
+        lead, size = "More" if shift.after > shift.before else "Fewer", f"{before} → {after}"
+    return (strong(f"{lead}, {counted(shift.measure, size)}"), f": {shift.words}")
 
 
 def leading_shifts(answer: Answer, index: int, most: int) -> list[Shift]:
@@ -295,20 +289,18 @@ def screen_blocks(answer: Answer) -> list[Block]:
     heads = (joined(textwrap.wrap(title, 12), BREAK) for title in ("bad outcomes", "difference", *COSTS.values()))
     blocks: list[Block] = [Paragraph(sentence(answer), "lead"), Table([base.measured.unit, *heads], rows, range(1, 6))]
     if causes := leading_causes(base, 3):
-        lines = [(f"Cause {count}, ", cause_words(cause, base)) for count, cause in enumerate(causes, 1)]
-        blocks.append(Items(lines))
-    numbers = {(cause.measure, cause.words): count for count, cause in enumerate(causes, 1)}
+        blocks.append(Items([(f"Cause {nth}, ", cause_words(cause, base)) for nth, cause in enumerate(causes, 1)]))
+    numbers = {(cause.measure, cause.words): nth for nth, cause in enumerate(causes, 1)}
     blocks += [_shifts_in_short(answer, index, numbers) for index in range(1, len(designs))]
-    note = f"{counts_note(answer)} {guess_note(answer)}"
-    return [*blocks, Paragraph(note.strip(), "note")]
+    return [*blocks, *note(counts_note(answer), guess_note(answer))]
 
 
 def _shifts_in_short(answer: Answer, index: int, numbers: dict[tuple[str, str], int]) -> Paragraph:
     column, known, others = answer.columns[index], [], []
     for shift in leading_shifts(answer, index, 3):
-        if count := numbers.get((shift.measure, shift.words)):
+        if nth := numbers.get((shift.measure, shift.words)):
             how = f"{'rises' if shift.after > shift.before else 'falls'} to {number(shift.after)}"
-            known.append(f"cause {count} {how if shift.after else 'is gone'}")
+            known.append(f"cause {nth} {how if shift.after else 'is gone'}")
         elif shift.after > shift.before or not numbers:
             others.append(("- ", shift_words(shift, column)))
     said = f", {listed(known)}." if known else ":" if others else ", no cause has clearly changed."
@@ -317,14 +309,10 @@ def _shifts_in_short(answer: Answer, index: int, numbers: dict[tuple[str, str], 
 
 def detail_blocks(answer: Answer) -> list[Block]:
     """Return what follows the sentence in a document."""
-    notes = [
-        guess_note(answer),
-        "Causes are estimated from a part of the sample, so they are rougher than the totals.",
-        *sample_notes(answer.compared.designs),
-    ]
+    rough = "Causes are estimated from a part of the sample, so they are rougher than the totals."
     return [
         answer_table(answer),
         *cause_blocks(answer),
         Paragraph(terms_note(answer), "note"),
-        Paragraph(" ".join(filter(None, notes)), "note"),
+        *note(guess_note(answer), rough, *sample_notes(answer.compared.designs)),
     ]

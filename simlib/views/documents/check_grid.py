@@ -6,6 +6,7 @@ from simlib.analysis.search.explore import Cell
 from simlib.analysis.search.verdict import DesignVerdict
 from simlib.scenario.measures import PROPERTIES
 from simlib.scenario.script import SERVER_STEPS, STEPS, STEPS_OF, USER_ONLY_FAULTS
+from simlib.views.story.participants import hop_name
 from simlib.views.svg import tag
 from simlib.views.theme import OUTCOMES, chip
 
@@ -43,18 +44,10 @@ def _table(verdict: DesignVerdict, hop: str, in_company: dict[Cell, dict[str, in
         if step not in STEPS_OF[kind]:
             return tag("td", class_="a2a-impossible", title=f'"{kind}" cannot happen here', **where)
         alone = verdict.single_faults.get((hop, step, kind), {})
-        violations = [
-            tag("div", _violation(name), title=str(alone[name])) for name in verdict.findings if name in alone
-        ]
-        violations += [
-            tag(
-                "div",
-                _violation(name),
-                tag("div", f"as one of {faults} faults", class_="a2a-muted"),
-                class_="a2a-partly",
-            )
-            for name, faults in in_company.get((hop, step, kind), {}).items()
-        ]
+        violations = [tag("div", _violation(name), title=alone[name]) for name in verdict.findings if name in alone]
+        for name, faults in in_company.get((hop, step, kind), {}).items():
+            remark = tag("div", f"as one of {faults} faults", class_="a2a-muted")
+            violations.append(tag("div", _violation(name), remark, class_="a2a-partly"))
         return tag("td", violations or tag("span", "nothing" if step in reached else "", class_="a2a-muted"), **where)
 
     head = tag("tr", tag("th", "step"), (tag("th", kind, scope="col") for kind in kinds))
@@ -63,14 +56,12 @@ def _table(verdict: DesignVerdict, hop: str, in_company: dict[Cell, dict[str, in
         for step in _STEPS
         if step in shown
     )
-    table = tag(
-        "table", tag("caption", _caption(verdict, hop)), tag("thead", head), tag("tbody", rows), class_="a2a-grid"
-    )
-    return tag("div", table, class_="a2a-grid-frame", tabindex="0")
+    parts = tag("caption", _caption(verdict, hop)), tag("thead", head), tag("tbody", rows)
+    return tag("div", tag("table", parts, class_="a2a-grid"), class_="a2a-grid-frame", tabindex="0")
 
 
 def _caption(verdict: DesignVerdict, hop: str) -> str:
-    where = f" on the hop to {hop}" if hop else " on the first hop" if verdict.scenario.agents else ""
+    where = f" on {hop_name(hop)}" if verdict.scenario.agents else ""
     some_break_anyway = any(finding.holds is False and not finding.fault_count for finding in verdict.findings.values())
     besides = ", besides those that break without it" if some_break_anyway else ""
     return f"Which of these properties one fault breaks{where}{besides}"

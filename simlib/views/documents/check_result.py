@@ -1,6 +1,7 @@
 """Put a verdict on a design's properties into words and blocks."""
 
 from collections.abc import Iterator
+from itertools import chain, repeat
 from typing import Any
 
 from simlib.analysis.search.compiled import searched_range, spreads_of
@@ -11,7 +12,6 @@ from simlib.scenario.fields import written
 from simlib.scenario.measures import PROPERTIES
 from simlib.scenario.script import TIMED_FAULTS, Fault
 from simlib.scenario.units import format_duration
-from simlib.views.documents import faults
 from simlib.views.documents.amounts import number
 from simlib.views.documents.check_grid import grid
 from simlib.views.documents.document import (
@@ -27,6 +27,7 @@ from simlib.views.documents.document import (
     aside,
     code,
 )
+from simlib.views.documents.faults import fault_words
 from simlib.words import capital, listed, plural, rough_duration
 
 SHEET = "documents/check_result.css"
@@ -46,6 +47,7 @@ _KINDS = {
     "restart": "client restarts",
     "reject": "rejected tasks",
 }
+_USUAL = 0.9  # An upper limit that this share of durations meets is hardly a condition.
 _TIMED = {"work": "task", "undo_work": "undo", "answer_after": "answer"}
 
 
@@ -72,16 +74,19 @@ def cause_of(finding: PropertyFinding) -> str:
 def what_breaks_it(finding: PropertyFinding) -> str:
     """Say in sentences what a counterexample takes."""
     lead = f"It is broken by {cause_of(finding)}." if finding.fault_count else "It is broken with no fault at all."
-    return f"{lead} That happens when {', and '.join(how)}." if (how := how_it_breaks(finding, False)) else lead
+    how = how_it_breaks(finding, False)
+    if len(how) <= 2:
+        return f"{lead} That happens when {', and '.join(how)}." if how else lead
+    openers = chain(("First", "Second", "Third"), repeat("Also"))
+    conditions = " ".join(f"{next(openers)}, {each}." for each in how)
+    return f"{lead} That happens when {len(how)} things come together. {conditions}"
 
 
 def how_it_breaks(finding: PropertyFinding, with_names: bool = True) -> list[str]:
     """List the faults of a counterexample, and whatever else it takes. Their names are those of a scenario file."""
     alike: dict[tuple[object, ...], list[ViolatingDurations]] = {}
     for each in finding.work:
-        alike.setdefault(
-            (each.agent, each.setting, each.intent, _bands_in_words(each), _share_in_words(each)), []
-        ).append(each)
+        alike.setdefault((each.agent, each.setting, each.intent, _limits_in_words(each)), []).append(each)
     conditions = [_fault_in_words(fault, finding, with_names) for fault in finding.faults]
     conditions += [f"the run has {finding.situation}"] if finding.situation else []
     if finding.is_sampled:
@@ -106,11 +111,6 @@ def bounds_sentence(verdict: DesignVerdict) -> str:
     intents = plural(verdict.sampled_intents, "intent")
     sampled = f"It also looked for violations in a separate run of {intents}, with faults as often as the file says."
     return " ".join([*sentences, sampled])
-
-
-def notes(verdict: DesignVerdict) -> list[str]:
-    """Say what was tried and what was not."""
-    return [bounds_sentence(verdict), *method(verdict)]
 
 
 def fault_table(fault: Fault) -> dict[str, Any]:
@@ -143,7 +143,7 @@ def _fault_in_words(fault: Fault, finding: PropertyFinding, with_name: bool) -> 
     assert finding.scenario
     is_one_of_two = finding.scenario.workload.intents > 1 and not finding.is_sampled
     name = f"{fault.do} at {fault.at} #{fault.nth}{f' of intent {fault.intent}' if is_one_of_two else ''}"
-    words = faults.in_words(fault, bool(finding.scenario.hops[fault.agent].server.calls))
+    words = fault_words(fault, finding.scenario)
     return f"{words} ({name})" if with_name or is_one_of_two or fault.nth > 1 else words
 
 
@@ -160,18 +160,18 @@ def _durations_in_words(executions: list[ViolatingDurations], finding: PropertyF
         subject += f" of intent {first.intent}"
     if first.agent:
         subject += f" at {first.agent}"
-    return f"{subject} takes {_bands_in_words(first)} ({_share_in_words(first)})"
+    return f"{subject} takes {_limits_in_words(first)}"
 
 
-def _share_in_words(durations: ViolatingDurations) -> str:
-    if durations.share < 1e-6:
-        return f"under one {_TIMED[durations.setting]} in a million"
-    return f"{number(100 * durations.share)}% of {_TIMED[durations.setting]}s"
-
-
-def _bands_in_words(durations: ViolatingDurations) -> str:
-    bands = [_band_in_words(band) for band in durations.bands]
-    return " or ".join(bands) if len(bands) <= 3 else f"{bands[0]}, {bands[1]}, or one of {len(bands) - 2} more ranges"
+def _limits_in_words(durations: ViolatingDurations) -> str:
+    bands, noun = [_band_in_words(band) for band in durations.bands], _TIMED[durations.setting]
+    limits = (
+        " or ".join(bands) if len(bands) <= 3 else f"{bands[0]}, {bands[1]}, or one of {len(bands) - 2} more ranges"
+    )
+    share = f"{number(100 * durations.share)}% of {noun}s"
+    if durations.share >= _USUAL and [band.shortest for band in durations.bands] == [None]:
+        return f"a usual time ({limits}, as {share} do; a slower one ends differently)"
+    return f"{limits} ({share if durations.share >= 1e-6 else f'under one {noun} in a million'})"
 
 
 def _band_in_words(band: Band) -> str:

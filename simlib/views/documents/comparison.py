@@ -14,13 +14,18 @@ from simlib.views.documents.amounts import (
     number,
     side_by_side,
 )
-from simlib.views.documents.document import Block, Heading, Inline, Paragraph, Table
+from simlib.views.documents.document import Block, Heading, Inline, Paragraph, Table, note
 from simlib.words import listed, plural
 
 _UNDER = (
     '"Under N" means that the true count is below N, with 95% confidence. "None seen" means that it never happened in '
     "the sample. Such a bound depends on the sample, so do not rank designs by it."
 )
+_CHAINS = (
+    "An intent can be duplicated at several agents, and one that is half done also counts as a bad outcome. "
+    "Requests and calls are those to the first agent, unless the row names another."
+)
+_UNPAIRED = "Designs that had to be sampled in different ways cannot be paired, so their differences are wider."
 
 
 def comparison_blocks(compared: Compared) -> list[Block]:
@@ -32,8 +37,7 @@ def comparison_blocks(compared: Compared) -> list[Block]:
     changes: list[list[Inline]] = []
     for name in ("exactly_once", *names):
         places, changed = side_by_side(designs, name) if name != "exactly_once" else (None, [])
-        cells = (amount_cell(each, name, places) if name in each.figures else "–" for each in designs)
-        amounts.append([label_cell(name), *cells])
+        amounts.append([label_cell(name), *(amount_cell(each, name, places) for each in designs)])
         if name == "bad" or any(change and not is_same(change) for change in changed):
             pairs = zip(others, changed, strict=True)
             cells = (change_cell(change, name) if name in each.changes else "–" for each, change in pairs)
@@ -49,7 +53,7 @@ def comparison_blocks(compared: Compared) -> list[Block]:
             Heading(f'Difference from "{first.label}"', 3),
             Table([f"counts {first.unit}", *labels[1:]], changes, range(1, len(designs))),
         ]
-    return [*blocks, Paragraph(" ".join(sample_notes(compared.designs)), "note")]
+    return [*blocks, *note(*sample_notes(compared.designs))]
 
 
 def _unlike(designs: Sequence[Measured]) -> list[list[Measured]]:
@@ -67,18 +71,15 @@ def _alike(designs: Sequence[Measured]) -> str:
 
 def rows_of(designs: Sequence[Measured]) -> tuple[list[str], list[str]]:
     """List the counts and then the costs that some design has, and apart from them the counts that none has."""
-    names = [
-        name for name in dict.fromkeys(name for each in designs for name in each.figures) if name != "exactly_once"
-    ]
+    names = list(dict.fromkeys(name for each in designs for name in each.figures if name != "exactly_once"))
     order = list(dict.fromkeys(name.rpartition(".")[2] for name in ("bad", *BAD_OUTCOMES, "partial", *names)))
     names.sort(key=lambda name: (find_measure(name).is_cost, order.index(name.rpartition(".")[2])))
     figures = (pair for design in designs for pair in design.figures.items())
     seen = {"bad", *(name for name, figure in figures if figure.value and not is_faint(figure))}
     if all(design.figures["calls_per_intent"] == design.figures["requests_per_intent"] for design in designs):
         seen.discard("calls_per_intent")
-    return [name for name in names if name in seen], [
-        name for name in names if name not in seen and not find_measure(name).is_cost
-    ]
+    unseen = [name for name in names if name not in seen and not find_measure(name).is_cost]
+    return [name for name in names if name in seen], unseen
 
 
 def _never_seen(designs: Sequence[Measured], names: Sequence[str]) -> str:
@@ -106,9 +107,8 @@ def unit_phrase(designs: tuple[Measured, ...]) -> str:
 
 
 def why_unknown(designs: tuple[Measured, ...]) -> list[str]:
-    reasons = dict.fromkeys(design.unknown for design in designs if design.unknown)
     sentences = []
-    for reason in reasons:
+    for reason in dict.fromkeys(design.unknown for design in designs if design.unknown):
         labels = [f'"{design.label}"' for design in designs if design.unknown == reason]
         whose = "" if len(labels) == len(designs) else f" for {', '.join(labels)}"
         sentences.append(f"Rates are unknown{whose}. {reason}")
@@ -120,24 +120,15 @@ def sample_notes(designs: tuple[Measured, ...]) -> list[str]:
     sizes = list(dict.fromkeys(f"{each.intents:,}" for each in designs if each.how_sampled != first.how_sampled))
     is_sampled = any(each.low < each.high for design in designs for each in design.figures.values())
     whose = f'The sample of "{first.label}"' if sizes else "Each design's sample"
-    notes = [
+    return [
         f"Counts are {unit_phrase(designs)}.",
         "Brackets hold 95% intervals, which a larger sample makes narrower." if is_sampled else "",
         _UNDER if any(is_faint(each.figures["bad"]) for each in designs) else "",
         f"{whose} has {first.how_sampled}",
         f"The other designs have samples of {listed(sizes)} intents." if sizes else "",
+        _CHAINS if any(design.scenario.agents for design in designs) else "",
+        '"So far" is the rate in the time that was simulated.' if any(design.unknown for design in designs) else "",
+        "" if all(design.paired for design in designs[1:]) else _UNPAIRED,
+        "Set workload.per_day to get counts a day." if first.unit == "per million" else "",
+        f"Seed {first.scenario.seed}.",
     ]
-    if any(design.scenario.agents for design in designs):
-        notes.append(
-            "An intent can be duplicated at several agents, and one that is half done also counts as a bad outcome. "
-            "Requests and calls are those to the first agent, unless the row names another."
-        )
-    if any(design.unknown for design in designs):
-        notes.append('"So far" is the rate in the time that was simulated.')
-    if not all(design.paired for design in designs[1:]):
-        notes.append(
-            "Designs that had to be sampled in different ways cannot be paired, so their differences are wider."
-        )
-    if designs[0].unit == "per million":
-        notes.append("Set workload.per_day to get counts a day.")
-    return [*filter(None, notes), f"Seed {designs[0].scenario.seed}."]

@@ -4,11 +4,12 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import TypeAlias
 
 from markupsafe import Markup
 
-from simlib.views.svg import Child, tag
+from simlib.views.svg import Child, tag, whole_page
 from simlib.views.theme import OUTCOMES, chip, css
 from simlib.words import printable
 
@@ -16,7 +17,6 @@ _TEXT_WIDTH = 110
 _MOST_NARROW_COLUMNS = 3
 # An underscore inside a word means nothing. The last two would make a link of a bare address.
 _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&~#$!@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
-_ON_NEW_LINE = ("aside", "break")
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,12 @@ def warning_blocks(warnings: Iterable[str]) -> list[Block]:
     return [Paragraph(warning, "warning") for warning in warnings]
 
 
+def note(*sentences: str) -> list[Block]:
+    """Join sentences into a paragraph of small print, without repeats. There is none if all are empty."""
+    words = " ".join(dict.fromkeys(filter(None, sentences)))
+    return [Paragraph(words, "note")] if words else []
+
+
 def as_text(blocks: Sequence[Block]) -> str:
     return "\n\n".join(filter(None, map(_block_text, blocks)))
 
@@ -119,9 +125,7 @@ def as_html(blocks: Sequence[Block], *sheets: str) -> Markup:
 
 def as_page(title: str, blocks: Sequence[Block], *sheets: str) -> str:
     """Write a whole HTML file that loads nothing."""
-    head = Markup('<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">')
-    body = tag("body", tag("main", as_html(blocks, *sheets)), class_="a2a a2a-page")
-    return f"<!doctype html>\n{tag('html', tag('head', head, tag('title', title)), body, lang='en')}\n"
+    return whole_page(title, tag("main", as_html(blocks, *sheets)), class_="a2a a2a-page")
 
 
 def _spans(words: Inline) -> Iterator[Span]:
@@ -149,8 +153,7 @@ def _block_text(block: Block) -> str:
             lines = ("Warning: " if block.style == "warning" else "") + plain(block.words, on_break="\n")
             return "\n".join(map(_wrap, lines.split("\n")))
         case Items():
-            marks = _marks(block)
-            return "\n".join(_wrap(plain(item), mark) for mark, item in zip(marks, block.items, strict=True))
+            return "\n".join(_wrap(plain(item), mark) for mark, item in _marked(block))
         case Table():
             return _table_text(block)
         case Listing():
@@ -166,32 +169,25 @@ def _wrap(text: str, mark: str = "") -> str:
     return textwrap.fill(text, _TEXT_WIDTH, initial_indent=mark, subsequent_indent=indent, break_on_hyphens=False)
 
 
-def _marks(block: Items) -> list[str]:
-    return [f"{number}. " if block.numbered else "- " for number in range(1, len(block.items) + 1)]
+def _marked(block: Items) -> list[tuple[str, Inline]]:
+    return [(f"{number}. " if block.numbered else "- ", item) for number, item in enumerate(block.items, 1)]
 
 
 def _table_text(table: Table) -> str:
     def lines_of(cell: Inline) -> list[str]:
         lines = plain(cell, "\n", "\n").split("\n")
-        return (
-            [part for line in lines for part in textwrap.wrap(line, table.wraps_at) or [""]]
-            if table.wraps_at
-            else lines
-        )
+        if not table.wraps_at:
+            return lines
+        return [part for line in lines for part in textwrap.wrap(line, table.wraps_at) or [""]]
+
+    def padded(place: int, part: str) -> str:
+        return part.rjust(widths[place]) if place in table.figures else part.ljust(widths[place])
 
     rows = [[*map(lines_of, row)] for row in (table.head, *table.rows)]
     widths = [max(len(line) for cell in column for line in cell) for column in zip(*rows, strict=True)]
     rows.insert(1, [["-" * width] for width in widths])
-    lines = []
-    for row in rows:
-        for depth in range(max(map(len, row))):
-            parts = (cell[depth] if depth < len(cell) else "" for cell in row)
-            cells = (
-                part.rjust(width) if place in table.figures else part.ljust(width)
-                for place, (part, width) in enumerate(zip(parts, widths, strict=True))
-            )
-            lines.append("  ".join(cells).rstrip())
-    return "\n".join(lines)
+    lines = (line for row in rows for line in zip_longest(*row, fillvalue=""))
+    return "\n".join("  ".join(padded(*each) for each in enumerate(line)).rstrip() for line in lines)
 
 
 def _block_markdown(block: Block) -> str:
@@ -201,13 +197,14 @@ def _block_markdown(block: Block) -> str:
         case Paragraph():
             return ("> **Warning:** " if block.style == "warning" else "") + _markdown(block.words)
         case Items():
-            return "\n".join(mark + _markdown(item) for mark, item in zip(_marks(block), block.items, strict=True))
+            return "\n".join(mark + _markdown(item) for mark, item in _marked(block))
         case Table():
             rule = ["---:" if place in block.figures else "---" for place in range(len(block.head))]
             head, *rows = ([_markdown(cell, in_table=True) for cell in row] for row in (block.head, *block.rows))
             return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *rows))
         case Listing():
-            return _fenced(block.text, block.language)
+            fence = _ticks(block.text, 3)
+            return f"{fence}{block.language}\n{block.text.rstrip()}\n{fence}"
         case Picture():
             return as_markdown(block.instead).rstrip()
         case Fold():
@@ -226,15 +223,10 @@ def _markdown(words: Inline, in_table: bool = False) -> str:
         if span.style in ("strong", "bad") and text.strip():
             text = f"**{text.strip()}**"
         is_remark = span.style == "aside" and not text.startswith("(")  # It has no line of its own here.
-        written.append(f": {text}" if is_remark else f" {text}" if span.style in _ON_NEW_LINE else text)
+        written.append(f": {text}" if is_remark else f" {text}" if span.style in ("aside", "break") else text)
     # What would begin a list or a rule.
     line = "".join(written).strip()
     return line if in_table else re.sub(r"^(\d*)([-+=]|(?<=\d)[.)](?= ))", r"\1\\\2", line)
-
-
-def _fenced(text: str, language: str) -> str:
-    fence = _ticks(text, 3)
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
 def _ticks(text: str, fewest: int) -> str:
@@ -251,12 +243,7 @@ def _block_html(block: Block) -> Markup:
         case Items():
             return tag("ol" if block.numbered else "ul", (tag("li", inline_html(item)) for item in block.items))
         case Table():
-            head = tag("thead", _row_html("th", block.head, block.figures))
-            # On a phone, a table with many columns becomes a list, in which each cell is named by its column.
-            is_wide = len(block.head) > _MOST_NARROW_COLUMNS - (0 if block.figures else 1)  # Words need more room.
-            labels = [plain(cell) for cell in block.head] if is_wide else None
-            body = tag("tbody", (_row_html("td", row, block.figures, labels) for row in block.rows))
-            return tag("div", tag("table", head, body, class_="a2a-stacks" if labels else None), class_="a2a-scrolls")
+            return _table_html(block)
         case Listing():
             return tag("pre", tag("code", block.text.rstrip()))
         case Picture(has_narrow_form=True):
@@ -272,14 +259,17 @@ def _summary(fold: Fold) -> Markup:
     return tag("summary", inline_html((strong(fold.title), aside(f"· {fold.gist}") if fold.gist else "")))
 
 
-def _row_html(
-    name: str, cells: Sequence[Inline], figures: Sequence[int], labels: Sequence[str] | None = None
-) -> Markup:
-    written = (
-        tag(name, inline_html(cell), class_="a2a-figure" if at in figures else None, data_label=labels and labels[at])
-        for at, cell in enumerate(cells)
-    )
-    return tag("tr", written)
+def _table_html(table: Table) -> Markup:
+    # On a phone, a table with many columns becomes a list, in which each cell is named by its column.
+    is_wide = len(table.head) > _MOST_NARROW_COLUMNS - (0 if table.figures else 1)  # Words need more room.
+
+    def cell(name: str, place: int, words: Inline) -> Markup:
+        label = plain(table.head[place]) if is_wide and name == "td" else None
+        return tag(name, inline_html(words), class_="a2a-figure" if place in table.figures else None, data_label=label)
+
+    head = tag("thead", tag("tr", (cell("th", *each) for each in enumerate(table.head))))
+    body = tag("tbody", (tag("tr", (cell("td", *each) for each in enumerate(row))) for row in table.rows))
+    return tag("div", tag("table", head, body, class_="a2a-stacks" if is_wide else None), class_="a2a-scrolls")
 
 
 def inline_html(words: Inline) -> Child:
@@ -293,8 +283,5 @@ def _span_html(span: Span) -> Child:
         return Markup("<br>")
     if span.style == "outcome":
         return chip(span.text)
-    return (
-        tag("span", " " if span.style == "aside" else "", span.text, class_=f"a2a-{span.style}")
-        if span.style
-        else span.text
-    )
+    space = " " if span.style == "aside" else ""
+    return tag("span", space, span.text, class_=f"a2a-{span.style}") if span.style else span.text

@@ -1,5 +1,6 @@
 """Put a scripted fault into plain words."""
 
+from simlib.scenario.schema import Scenario
 from simlib.scenario.script import Fault
 from simlib.scenario.units import format_duration
 
@@ -37,7 +38,7 @@ _KINDS = {
 }
 
 
-def in_words(fault: Fault, calls_others: bool) -> str:
+def fault_words(fault: Fault, scenario: Scenario) -> str:
     """Return a clause such as "the server crashes just after the effect"."""
     call, _, half = fault.at.partition(".")
     server, request = fault.agent or "the server", _CALLS.get(call, "")
@@ -46,6 +47,7 @@ def in_words(fault: Fault, calls_others: bool) -> str:
         "request": f"a {request} from {server}" if call == "push" else f"the {request}{of}",
         "reply": f"the reply to a {request}" if call == "push" else f"the reply to the {request}{of}",
     }.get(half, f"a stream event from {server}")
-    when = _STEPS.get(fault.at, "").format(effect="its calls" if calls_others else "the effect")
+    effect = "its calls" if scenario.hops[fault.agent].server.calls else "the effect"
+    when = _STEPS.get(fault.at, "").format(effect=effect)
     task, by = f"the task at {fault.agent}" if fault.agent else "the task", format_duration(round(fault.by, 4))
     return _KINDS[fault.do].format(message=message, server=server, task=task, when=when, by=by)

@@ -4,7 +4,7 @@ from simlib.analysis.review.evaluation import Evaluation, RequirementResult
 from simlib.analysis.review.gate import GateResult
 from simlib.views.documents.amounts import terms_for
 from simlib.views.documents.check_result import bounds_sentence, what_breaks_it
-from simlib.views.documents.document import Block, Inline, Items, Paragraph, Span, strong
+from simlib.views.documents.document import Block, Inline, Items, Paragraph, Span, note, strong
 from simlib.views.documents.requirements import (
     defaults_sentence,
     finding_phrase,
@@ -39,14 +39,13 @@ def gate_blocks(gate: GateResult) -> list[Block]:
         notes.append(f"Counts are estimated from a sample of {size} with seed {seed}, and brackets hold 95% intervals.")
     name = f'"{found.scenario.name}"' if found.scenario.name else "the design"
     defaults = defaults_sentence(found.requirements) if found.requirements.are_defaults else ""
-    note = " ".join(dict.fromkeys(filter(None, notes)))
     return [
         Paragraph((_VERDICTS[gate.passed], f" {_summary(gate)}.")),
         Paragraph(f"These results come from a simulation of {name}. {defaults}".strip()),
         Items(lines),
         Paragraph(bounds_of_gate(gate)),
         *guess_blocks(found.scenario),
-        *([Paragraph(note, "note")] if note else []),
+        *note(*notes),
         *([Paragraph("For fixes, run a2a-lab advice on the design file.")] if found.passed is False else []),
     ]
 

@@ -79,8 +79,9 @@ def counterexample_fold(reviewed: Reviewed, saving: str) -> Fold | None:
     if own.counterexamples:
         blocks += [Paragraph("This command saves each one as a file for a2a-lab replay:"), Listing(saving, "sh")]
     blocks += [Heading("What was searched", 3), Items([*check_result.method(verdict)])]
+    own_bounds = check_result.bounds_sentence(verdict)
     for label, other in reviewed.evaluations.items():
-        if other.verdict and (bounds := check_result.bounds_sentence(other.verdict)) not in check_result.notes(verdict):
+        if other.verdict and (bounds := check_result.bounds_sentence(other.verdict)) != own_bounds:
             blocks.append(Paragraph(bounds.replace(":", f" for {label}:", 1)))
     broken = sum(each.holds is False for each in verdict.findings.values())
     return Fold("Counterexamples", blocks, f"{broken} of {len(verdict.findings)} properties can be broken")

@@ -10,7 +10,7 @@ from simlib.scenario.settings import AGENT_SETTINGS, SETTINGS, Setting, find_set
 from simlib.scenario.spread import Spread
 from simlib.scenario.traits import Trait
 from simlib.scenario.units import format_duration
-from simlib.views.documents.amounts import change_cell, label_of, number, value_text
+from simlib.views.documents.amounts import change_cell, label_of, within
 from simlib.views.documents.document import Block, Fold, Heading, Inline, Paragraph, Table, aside, code, joined
 from simlib.words import agent_name, plural
 
@@ -33,7 +33,7 @@ def inputs_fold(given: Mapping[str, Scenario]) -> Fold:
             if declared.role == role and any(_is_worth_showing(setting, design) for _, setting, design in settings):
                 values: dict[str, list[str]] = {}
                 for who, setting, design in settings:
-                    values.setdefault(value_text(setting.name, setting.get(design)), []).append(who)
+                    values.setdefault(_value_text(setting.name, setting.get(design)), []).append(who)
                 each = (f"{value} ({', '.join(who)})" if len(values) > 1 else value for value, who in values.items())
                 rows.append([(code(name), aside(f"({declared.label})")), "; ".join(each), declared.help])
         blocks += [Heading(heading, 3), Table(["setting", "value", "meaning"], rows)]
@@ -70,8 +70,7 @@ def sensitivity_fold(found: Sensitivity) -> Fold:
     rest: list[Inline] = []
     for each in (each for each in found.inputs if not each.largest_change):
         changes = [trial.change for trial in each.variations if trial.change]
-        bound = number(max((max(change.high, -change.low) for change in changes), default=0), outwards=1)
-        rest.append((code(each.name), f" (within ±{bound})" if len(changes) == len(each.variations) else " (unknown)"))
+        rest.append((code(each.name), " ", within(*changes) if len(changes) == len(each.variations) else "(unknown)"))
     if rest:
         blocks.append(Paragraph(("Changing these made no large, clear difference: ", joined(rest), ".")))
     gist = f"{found.inputs[0].name} matters most" if rows else "none made a large, clear difference"
@@ -82,4 +81,16 @@ def _value(name: str, value: Any) -> str:
     """Two percentiles say enough of a distribution that is only stretched. A fitted one has a dozen."""
     if isinstance(value, Spread):
         return ", ".join(f"{part} {format_duration(float(f'{getattr(value, part):.3g}'))}" for part in ("p50", "p99"))
-    return value_text(name, value)
+    return _value_text(name, value)
+
+
+def _value_text(name: str, value: Any) -> str:
+    """Write a setting's value for a reader, who would sooner see 0.1% than 0.001."""
+    kind = find_setting(name).kind.name
+    if isinstance(value, Spread):
+        return ", ".join(f"{part} {time}" for part, time in value.written().items())
+    if kind == "rate" and value >= 1e-5:
+        return f"{value * 100:.6g}%"
+    if isinstance(value, tuple) and all(isinstance(each, str) for each in value):
+        return ", ".join(value) or "none"
+    return f"{value:,}" if kind == "count" and value else find_setting(name).text(value)

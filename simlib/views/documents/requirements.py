@@ -11,7 +11,7 @@ from simlib.scenario.schema import Scenario
 from simlib.scenario.settings import guesses_of
 from simlib.scenario.units import format_duration
 from simlib.views.documents import check_result
-from simlib.views.documents.amounts import counted, is_faint, is_unseen, label_of, number, spelt, suffix_of
+from simlib.views.documents.amounts import count, counted, is_rare, label_of, number, spelt, suffix_of
 from simlib.views.documents.document import Block, Paragraph, Span, strong, warning_blocks
 from simlib.words import plural
 
@@ -52,9 +52,8 @@ def requirement_phrase(result: RequirementResult) -> str:
     """Word it as in "no_duplicate (no effect happens twice)" or "at most 50 intents in doubt a day"."""
     if result.name in PROPERTIES:
         return f"{result.name} ({PROPERTIES[result.name].promise})"
-    limit = (
-        format_duration(result.limit) if suffix_of(result.name) else number(result.limit, 2 if result.is_default else 6)
-    )
+    digits = 2 if result.is_default else 6
+    limit = format_duration(result.limit) if suffix_of(result.name) else number(result.limit, digits)
     if find_measure(result.name).is_cost:
         return f"{label_of(result.name)} at most {limit}"
     share = f" ({USUAL_SHARE:.1%} of intents)" if result.is_default else ""
@@ -64,24 +63,22 @@ def requirement_phrase(result: RequirementResult) -> str:
 def finding_phrase(result: RequirementResult) -> str:
     """Say what the search or the sample showed."""
     if result.verdict:
-        return "; ".join(
-            filter(None, (check_result.verdict_phrase(result.verdict, result.name), beyond_bounds(result)))
-        )
-    return "unknown" if result.unknown else _amount(result)
+        verdict = check_result.verdict_phrase(result.verdict, result.name)
+        return f"{verdict}; {beyond_bounds(result)}" if result.estimate else verdict
+    if result.unknown or not (found := result.estimate):
+        return "unknown"
+    return " ".join(count(found, result.unit) if result.unit else spelt(found, suffix=suffix_of(result.name))).strip()
 
 
 def beyond_bounds(result: RequirementResult) -> str:
     """For a property that passes, say how often the file's own rates violate it."""
-    return f"with more faults than that, expect {_amount(result)} violations {result.unit}" if result.estimate else ""
-
-
-def _amount(result: RequirementResult) -> str:
-    assert result.estimate
-    found = result.estimate
-    if is_unseen(found) or (result.unit and is_faint(found)):
-        bound = f"under {number(found.high, outwards=1)}"
-        return bound if found.value else f"none seen ({bound})"
-    return " ".join(spelt(found, suffix="" if result.verdict else suffix_of(result.name))).strip()
+    if not result.estimate:
+        return ""
+    value, beside = count(result.estimate, result.unit)
+    violations = (
+        f"a violation {value}" if is_rare(result.estimate, result.unit) else f"{value} violations {result.unit}"
+    )
+    return f"with more faults than that, expect {violations} {beside}".strip()
 
 
 def why_undecided(result: RequirementResult) -> str:

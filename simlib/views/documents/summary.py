@@ -18,7 +18,7 @@ _ALWAYS = (
 _OF_THE_USER = ("corrupt_artifacts", "repeated_events", "client_restarts")
 _IF_SEEN = ("refusals", "short_circuits", *_OF_THE_USER)
 _BY_HOP = (
-    *("requests", "refusals", "short_circuits", "dedup_hits", "conflicts"),
+    *("refusals", "short_circuits", "dedup_hits", "conflicts"),
     *("tasks", "executions", "effects", "reversals", "stuck_tasks"),
 )
 _OF_ALL_AGENTS = ("effects", "reversals", "stuck_tasks")
@@ -32,30 +32,20 @@ def percent(share: float) -> str:
 
 
 def summary_blocks(scenario: Scenario, counts: dict[str, Any], intervals: Intervals) -> list[Block]:
-    head = _header(intervals)
-    rows: list[list[Inline]] = [[Span(name, "outcome"), *_cells(name, counts, intervals)] for name in OUTCOMES]
+    name, intents = f"{scenario.name}: " if scenario.name else "", plural(scenario.workload.intents, "intent")
+    head = ["outcome", "intents", "share", *(["95% interval"] if intervals.bounds else []), "meaning"]
+    rows: list[list[Inline]] = []
+    for outcome, look in OUTCOMES.items():
+        seen = counts["outcomes"][outcome]
+        interval = [" to ".join(map(percent, intervals.bounds[outcome]))] if intervals.bounds else []
+        rows.append([Span(outcome, "outcome"), f"{seen:,}", percent(seen / counts["intents"]), *interval, look.meaning])
     return [
-        Heading(_title(scenario), 3),
+        Heading(f"{name}{intents}, strategy {scenario.strategy}, seed {scenario.seed}", 3),
         Paragraph(TERMS, "note"),
         Table(head, rows, range(1, len(head) - 1)),
         *(_by_hop(scenario, counts) if scenario.agents else [Paragraph(joined(_totals(counts), BREAK))]),
         Fold("Method", [Paragraph(intervals.method, "note")]),
     ]
-
-
-def _title(scenario: Scenario) -> str:
-    name = f"{scenario.name}: " if scenario.name else ""
-    return f"{name}{plural(scenario.workload.intents, 'intent')}, strategy {scenario.strategy}, seed {scenario.seed}"
-
-
-def _header(intervals: Intervals) -> list[str]:
-    return ["outcome", "intents", "share", *(["95% interval"] if intervals.bounds else []), "meaning"]
-
-
-def _cells(outcome: str, counts: dict[str, Any], intervals: Intervals) -> list[str]:
-    seen = counts["outcomes"][outcome]
-    interval = [" to ".join(map(percent, intervals.bounds[outcome]))] if intervals.bounds else []
-    return [f"{seen:,}", percent(seen / counts["intents"]), *interval, OUTCOMES[outcome].meaning]
 
 
 def _totals(counts: dict[str, Any]) -> list[str]:
@@ -77,20 +67,12 @@ def _by_hop(scenario: Scenario, counts: dict[str, Any]) -> list[Block]:
     shown = [name for name in _BY_HOP if name not in _RARE_BY_HOP or any(hop[name] for hop in hops.values())]
 
     def row(name: str, hop: dict[str, Any]) -> list[Inline]:
-        cells = {count: f"{hop[count]:,}" for count in shown} | {"requests": f"{hop['requests'] / intents:,.2f}"}
-        no_effect = (
-            {count: "–" for count in ("effects", "reversals") if count in shown}
-            if scenario.hops[name].server.calls
-            else {}
-        )
-        return [hop_name(scenario, name), *(cells | no_effect).values(), f"{hop['terminal']['FAILED']:,}"]
+        lacks = ("effects", "reversals") if scenario.hops[name].server.calls else ()
+        cells = ("–" if count in lacks else f"{hop[count]:,}" for count in shown)
+        return [hop_name(scenario, name), f"{hop['requests'] / intents:,.2f}", *cells, f"{hop['terminal']['FAILED']:,}"]
 
-    head: list[Inline] = [
-        "hop",
-        ("requests", aside("per intent")),
-        *(name.replace("_", " ") for name in shown[1:]),
-        "FAILED",
-    ]
+    titles = (name.replace("_", " ") for name in shown)
+    head: list[Inline] = ["hop", ("requests", aside("per intent")), *titles, "FAILED"]
     lines = [_listed(seen)] if (seen := {name: counts[name] for name in _OF_THE_USER if counts[name]}) else []
     if sum(not hop.server.calls for hop in scenario.hops.values()) > 1:
         partial = f"{plural(counts['partial'], 'intent')} ({percent(counts['partial'] / intents)})"

@@ -1,16 +1,18 @@
 """This module tells a trace in plain sentences: why it ended as it did, and where it went wrong."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from simlib.model.engine.causes import CrashCause
 from simlib.model.engine.states import ClientState, Entry, Outcome
 from simlib.model.engine.trace import Admission, EventKind, Note, Trace
 from simlib.views.story.folds import steps_of
 from simlib.views.story.participants import Participants
-from simlib.views.story.why.chain import causal_chain
+from simlib.views.story.why.chain import Cause, causal_chain
 from simlib.views.story.why.prose import prose
-from simlib.views.story.wording import seconds, times
+from simlib.views.story.wording import first_few, seconds, times
 from simlib.words import capital, listed
 
 GOES_WRONG = " This is where it goes wrong."
@@ -32,7 +34,8 @@ def explain(trace: Trace) -> Explanation:
     uneventful = f"One request created one task{' on each hop' if trace.scenario.agents else ''}, which completed."
     link = "but" if trace.outcome in (Outcome.FALSE_SUCCESS, Outcome.FALSE_FAILURE) else "and"
     verdict = f"{capital(_effects(trace))}, {link} the client {_REPORTS[trace.belief]}."
-    parts = prose(Participants(trace), causes) or uneventful, _amplification(trace), verdict
+    parties = Participants(trace)
+    parts = prose(parties, causes) or uneventful, _untold_deploy(parties, causes), _amplification(trace), verdict
     return Explanation(" ".join(filter(None, parts)), wrong, causes[0].event if causes else None)
 
 
@@ -48,6 +51,16 @@ def sentences(trace: Trace) -> list[str]:
         f"{seconds(step.time)}: {step.words.sentence}{GOES_WRONG if wrong in step.indexes else ''}"
         for step in steps_of(trace)
     ]
+
+
+def _untold_deploy(parties: Participants, causes: Sequence[Cause]) -> str:
+    """A deploy that stopped the work belongs to the story, even if the client had already timed out by then."""
+    trace = parties.trace
+    stops = (trace.records[at] for at, link in trace.links.items() if link.kind is CrashCause.DEPLOY)
+    tasks = [parties.task(note.hop, note.task) for note in stops if isinstance(note, Note) and note.task]
+    if not tasks or any(cause.kind is CrashCause.DEPLOY for cause in causes):
+        return ""
+    return f"Meanwhile, a deploy stopped the work on {first_few(list(dict.fromkeys(tasks)), 1)}."
 
 
 def _amplification(trace: Trace) -> str:
@@ -72,14 +85,10 @@ def _effects(trace: Trace) -> str:
     if too_often := [hop for hop, count in trace.effects_by_hop if count < 0]:
         return f"more was undone than done at {listed(too_often)}"
     missing = by_count.pop(0, [])
+    if not by_count and undone:
+        return "every effect was undone"
     if not by_count:
-        return (
-            "every effect was undone"
-            if undone
-            else "no effect happened"
-            if missing[1:]
-            else "the effect never happened"
-        )
+        return "no effect happened" if missing[1:] else "the effect never happened"
     if not trace.scenario.agents:
         return f"the effect happened {times(trace.effects)}"
     where = [f"{times(count)}{' each' if hops[1:] else ''} at {listed(hops)}" for count, hops in by_count.items()]

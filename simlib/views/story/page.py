@@ -5,7 +5,7 @@ from markupsafe import Markup
 from simlib.analysis.metrics.what_if import WhatIf
 from simlib.views.story import player
 from simlib.views.story.timeline import Timeline
-from simlib.views.svg import Child, tag
+from simlib.views.svg import Child, tag, whole_page
 
 # Each replay brings this script, and it starts whichever players on the page are still idle.
 _START = 'document.querySelectorAll(".a2a-replay .a2a-player:not([data-at])").forEach((root) => play(root, {}));'
@@ -35,10 +35,3 @@ def if_trusted(picture: Child, otherwise: Child) -> Child:
 def page(timeline: Timeline, found: WhatIf) -> str:
     body = fragment(timeline, found, player.button("Light or dark", "theme"))
     return whole_page(timeline.title, body, class_="a2a a2a-page")
-
-
-def whole_page(title: str, body: Child, class_: str = "a2a", style: str | None = None) -> str:
-    head = Markup('<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">')
-    icon = Markup('<link rel="icon" href="data:,">')  # or the browser asks the server for one
-    parts = tag("head", head, icon, tag("title", title)), tag("body", body, class_=class_, style=style)
-    return f"<!DOCTYPE html>\n{tag('html', parts, lang='en')}\n"

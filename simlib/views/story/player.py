@@ -2,8 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from functools import cache
-from importlib.resources import files
 from itertools import groupby
 
 import networkx as nx
@@ -14,14 +12,15 @@ from simlib.scenario.script import MESSAGE_STEPS
 from simlib.scenario.settings import find_setting
 from simlib.scenario.units import format_duration
 from simlib.views.diagrams import graphs
+from simlib.views.documents.faults import fault_words
 from simlib.views.story import sequence
 from simlib.views.story.narration import GOES_WRONG
 from simlib.views.story.participants import agent, hop_name
 from simlib.views.story.state_panels import state_panels
 from simlib.views.story.story_state import StoryState
-from simlib.views.story.timeline import Row, Side, Timeline, fault_words, setting
+from simlib.views.story.timeline import Row, Side, Timeline, setting
 from simlib.views.story.wording import seconds
-from simlib.views.svg import Child, tag
+from simlib.views.svg import Child, sources, tag
 from simlib.views.theme import chip, css, legend
 from simlib.words import TERMS, capital
 
@@ -41,11 +40,9 @@ def styles() -> Markup:
     return css("diagrams/graphs.css", sequence.SHEET, "story/player.css")
 
 
-@cache
 def script() -> str:
     """Return the script that defines `play(root, memory)`."""
-    names = ("save.js", "jupyter.js", "story/player.js")
-    return "\n".join(files("simlib.views").joinpath(name).read_text("utf-8") for name in names)
+    return sources("save.js", "jupyter.js", "story/player.js")
 
 
 def button(label: Child, act: str, **attributes: object) -> Markup:
@@ -85,17 +82,10 @@ def player(timeline: Timeline, *, heading: Child, faults: Child, what_if: Child)
 
 def summaries(timeline: Timeline) -> Child:
     """Show each side's outcome and its cause, and what to bear in mind in comparing them."""
-    is_pair = len(timeline.sides) > 1
-    lines = (
-        tag(
-            "div",
-            tag("b", f"{side.title}: ") if is_pair else None,
-            chip(side.trace.outcome),
-            f" {side.summary}",
-            class_="a2a-gist",
-        )
-        for side in timeline.sides
-    )
+    lines = []
+    for side in timeline.sides:
+        title = tag("b", f"{side.title}: ") if len(timeline.sides) > 1 else None
+        lines.append(tag("div", title, chip(side.trace.outcome), f" {side.summary}", class_="a2a-gist"))
     remarks = tag("div", " ".join(timeline.remarks), class_="a2a-remark") if timeline.remarks else None
     return [_pane("Summary", lines, class_="a2a-sides"), remarks]
 
@@ -183,9 +173,8 @@ def _stage(drawing: sequence.SequenceDiagram) -> Markup:
         for lanes in drawing.lanes
         for name, x, is_raised in lanes.names()
     )
-    heads = tag(
-        "div", tag("div", names, style=f"height:{18 + drawing.raised}px"), class_="a2a-heads", aria_hidden="true"
-    )
+    strip = tag("div", names, style=f"height:{18 + drawing.raised}px")
+    heads = tag("div", strip, class_="a2a-heads", aria_hidden="true")
     size = {"style": f"--a2a-width:{drawing.width}px", "data_heads_at": drawing.titles + 4}
     return _pane("Diagram", heads, drawing.draw(), class_="a2a-stage", **size)
 

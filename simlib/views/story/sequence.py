@@ -8,12 +8,13 @@ from markupsafe import Markup
 
 from simlib.model.engine.causes import DeliveryStatus
 from simlib.model.engine.trace import Effect, EventKind, Note, Sent, Trace
+from simlib.views.documents.faults import fault_words
 from simlib.views.story import shapes
 from simlib.views.story.lanes import EFFECT, Lanes
 from simlib.views.story.participants import Lane, Participants
 from simlib.views.story.shapes import BANNER, GUTTER, HEAD, RAISE, ROW
 from simlib.views.story.steps import Step
-from simlib.views.story.timeline import Row, Side, Timeline, fault_words, timeline_of
+from simlib.views.story.timeline import Row, Side, Timeline, timeline_of
 from simlib.views.svg import Child, picture, shorten, tag, text, text_width, wrap
 from simlib.views.theme import Theme, badge, standalone
 
@@ -129,8 +130,8 @@ class SequenceDiagram:
             drawn = [self._downtime(side, lanes, step, y), pill]
         faults = "".join(f" Scripted fault: {fault_words(fault, side.trace.scenario)}." for fault in step.faults)
         data = {"data_handles": json.dumps(step.fault_sites) if step.fault_sites else None, "data_label": step.label}
-        _, sentence, is_trouble = step.words
-        return shapes.step(lanes, y, sentence + faults, drawn, bool(faults), is_trouble, step.kind, **data)
+        class_ = f"a2a-is-{step.kind}" + (" a2a-trouble" if step.words.is_trouble else "")
+        return shapes.step(lanes, y, step.words.sentence + faults, drawn, bool(faults), class_, **data)
 
     def _downtime(self, side: Side, lanes: Lanes, step: Step, y: float) -> Markup | None:
         if not (step.lane and isinstance(step.record, Note) and (back := _BACK.get(step.record.kind))):

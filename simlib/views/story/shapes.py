@@ -30,26 +30,11 @@ def clock(y: float, time: float, before: float | None) -> Markup | None:
     return text(GUTTER - 5, y + 4, seconds(time), anchor="end", class_="a2a-muted") if is_new else None
 
 
-def step(
-    lanes: Lanes,
-    y: float,
-    told: str,
-    drawn: Child,
-    is_fault: bool,
-    is_trouble: bool,
-    kind: str = "note",
-    **data: object,
-) -> Markup:
+def step(lanes: Lanes, y: float, told: str, drawn: Child, is_fault: bool, class_: str, **data: object) -> Markup:
     """Wrap the drawing of a step, with its sentence as a tooltip and a bolt if a scripted fault was injected there."""
-    return tag(
-        "g",
-        tag("title", told),
-        rect(lanes.left, y - ROW / 2, lanes.right - lanes.left, ROW, class_="a2a-hit"),
-        drawn,
-        tag("path", d=f"M{lanes.left + 9:.1f} {y - 8}l-7 9h4l-2 7l7 -9h-4z", class_="a2a-bolt") if is_fault else None,
-        class_=f"a2a-step a2a-is-{kind}" + (" a2a-trouble" if is_trouble else ""),
-        **data,
-    )
+    area = rect(lanes.left, y - ROW / 2, lanes.right - lanes.left, ROW, class_="a2a-hit")
+    bolt = tag("path", d=f"M{lanes.left + 9:.1f} {y - 8}l-7 9h4l-2 7l7 -9h-4z", class_="a2a-bolt") if is_fault else None
+    return tag("g", tag("title", told), area, drawn, bolt, class_=f"a2a-step {class_}", **data)
 
 
 def wire(path: str, is_reply: bool) -> Markup:
@@ -98,10 +83,8 @@ def banner(lanes: Lanes, bottom: int, notes: dict[str, str]) -> Markup:
     """Frame the row that ends at `bottom`, and write above it the notes, which are given by their CSS class."""
     top = bottom - ROW - BANNER + 2
     words = shorten("; ".join(notes.values()), (lanes.right - lanes.left - 14) / 1.1)
-    label = (
-        rect(lanes.left + 2, top, text_width(words, bold=True) + 10, 15, rx=4),
-        text(lanes.left + 7, top + 11.5, words),
-    )
+    box = rect(lanes.left + 2, top, text_width(words, bold=True) + 10, 15, rx=4)
+    label = box, text(lanes.left + 7, top + 11.5, words)
     return tag("g", frame(lanes, top, bottom - top), label, class_=" ".join(["a2a-banner", *notes]))
 
 

@@ -32,7 +32,8 @@ def sketch(lines: Sequence[Line], label: str, width: int = 640) -> Markup:
     for line, before in zip(lines, [None, *lines], strict=False):
         bottom += ROW + BANNER * line.is_wrong
         y, banner = bottom - ROW / 2, shapes.banner(lanes, bottom, shapes.GOES_WRONG) if line.is_wrong else None
-        step = shapes.step(lanes, y, line.words, _draw(lanes, line, y), line.is_fault, line.is_lost or line.is_wrong)
+        class_ = "a2a-trouble" if line.is_lost or line.is_wrong else ""
+        step = shapes.step(lanes, y, line.words, _draw(lanes, line, y), line.is_fault, class_)
         rows.append([shapes.clock(y, line.time, before.time if before else None), banner, step])
     return picture(width, bottom + 3, shapes.lifelines(lanes, HEAD, bottom), rows, label=label, class_="a2a-sequence")
 

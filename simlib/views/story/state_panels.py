@@ -13,7 +13,7 @@ from simlib.scenario.strategies import no_key
 from simlib.views.diagrams.graph_layout import PLACES
 from simlib.views.story.participants import agent
 from simlib.views.story.story_state import ClientSnapshot, HopState, StoryState
-from simlib.views.story.wording import chunk_words
+from simlib.views.story.wording import chunk_words, first_few
 from simlib.views.svg import Child, tag
 from simlib.views.theme import chip
 from simlib.words import plural
@@ -107,8 +107,7 @@ def _happened(now: StoryState) -> Iterator[Child]:
         effects = tag("b", words, class_=None if number in (0, 1) else "a2a-alarm")
         yield tag("div", effects, f"{' each' if len(names) > 1 and number else ''} at {where}" if names[0] else None)
     if troubles := [words for name in now.hops for words in _troubles(now, name)]:
-        more = f", and {len(troubles) - _MOST_LISTED} more" if len(troubles) > _MOST_LISTED else ""
-        yield tag("div", ", ".join(troubles[:_MOST_LISTED]), more)
+        yield tag("div", first_few(troubles, _MOST_LISTED))
     if now.is_over:
         yield chip(now.trace.outcome)
 
@@ -146,10 +145,6 @@ def _lease(note: Note) -> Markup:
 def _window(name: str, whose: str, start: float, end: float) -> Markup:
     """The player drains the bar as its clock runs."""
     bar = tag("span", tag("span"), class_="a2a-bar-track", role="meter", aria_label=f"Time left of {name} {whose}")
-    parts = (
-        tag("span", name, class_="a2a-key", title=name),
-        whose and tag("span", whose),
-        bar,
-        tag("span", class_="a2a-left"),
-    )
+    label = tag("span", name, class_="a2a-key", title=name), whose and tag("span", whose)
+    parts = label, bar, tag("span", class_="a2a-left")
     return tag("div", parts, class_="a2a-window", data_claimed=repr(start), data_expires=repr(end))

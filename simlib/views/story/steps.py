@@ -92,16 +92,16 @@ class _Builder:
 
     def _host(self, record: Record) -> Step | None:
         """Find the step of this same instant that a record follows on from, if there is one."""
+        carrier = None
         match record:
+            case Note(kind=EventKind.HOLDS):
+                carrier = self._landed.get(record.because)
             case Passed(step="sent"):
                 return next(step for step in reversed(self._steps) if not getattr(step.record, "is_copy", False))
             case Fired() | ClientMove(target=ClientState.SENDING):
                 return None
             case Passed() if record.step in _LEADING:
                 return None
-        carrier = (
-            self._landed.get(record.because) if isinstance(record, Note) and _is(record, EventKind.HOLDS) else None
-        )
         hosts = carrier, self._latest.get(self._side(self._parties.lane_of(record)))
         return next((host for host in hosts if host and host.end == record.time), None)
 
@@ -163,10 +163,8 @@ class _Builder:
             case Passed() as passed, _:
                 step.fault_sites.append((passed.hop, passed.step, passed.nth))
             case Note(kind=EventKind.LEASED, seconds=left) as note, _ if self._speaks_for(step, note):
-                step.add(
-                    "",
-                    "Its lease is kept renewed." if left is None else f"Its lease expires in {rough_duration(left)}.",
-                )
+                lease = "is kept renewed" if left is None else f"expires in {rough_duration(left)}"
+                step.add("", f"Its lease {lease}.")
             case KeyClaim(), Words(label, sentence):
                 step.aside += f", {label}"
                 step.add("", sentence)

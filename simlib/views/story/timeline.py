@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 from simlib.model.engine.trace import Trace
 from simlib.scenario.hops import FIRST_HOP
 from simlib.scenario.schema import Scenario
-from simlib.scenario.script import Fault
 from simlib.scenario.settings import AGENT_SETTINGS, differences, find_setting
 from simlib.views.diagrams.graph_layout import PLACES
-from simlib.views.documents.faults import in_words
+from simlib.views.documents.faults import fault_words
 from simlib.views.story.folds import steps_of
 from simlib.views.story.narration import explain
 from simlib.views.story.participants import Participants, hop_name
 from simlib.views.story.steps import LONG_WAIT, Step, all_steps
 from simlib.views.story.story_state import StoryState
+from simlib.views.story.wording import first_few
 from simlib.words import listed, rough_duration
 
 _MOST_NAMED = 3
@@ -124,11 +124,7 @@ def _remarks(first: Trace, second: Trace, are_alike: bool) -> Iterator[str]:
     changed = [name for name in differences(first.scenario, second.scenario) if name not in ("name", "faults")]
     if assumptions := [name for name in changed if find_setting(name).role == "assumption"]:
         lead = "Only assumptions differ" if assumptions == changed else "Assumptions differ too, not just the design"
-        yield f"{lead}: {_first_few(assumptions, _MOST_NAMED)}."
-
-
-def _first_few(names: list[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+        yield f"{lead}: {first_few(assumptions, _MOST_NAMED)}."
 
 
 def _titles(traces: Sequence[Trace]) -> list[str]:
@@ -140,7 +136,7 @@ def _titles(traces: Sequence[Trace]) -> list[str]:
     if len(names) > _MOST_NAMED and len({scenario.name for scenario in scenarios}) == len(scenarios):
         return [scenario.name or "your scenario" for scenario in scenarios]
     most = 2 if len(names) > _MOST_NAMED else _MOST_NAMED
-    return [_first_few([_title(scenario, name) for name in names], most) for scenario in scenarios]
+    return [first_few([_title(scenario, name) for name in names], most) for scenario in scenarios]
 
 
 def _title(scenario: Scenario, name: str) -> str:
@@ -160,10 +156,6 @@ def strategies(scenario: Scenario) -> str:
     usual = Counter(by_hop.values()).most_common(1)[0][0] if len(by_hop) > 2 else None
     named = [f"{strategy} on {hop_name(hop)}" for hop, strategy in by_hop.items() if strategy != usual]
     return listed([*named, f"{usual} elsewhere"] if usual else named)
-
-
-def fault_words(fault: Fault, scenario: Scenario) -> str:
-    return in_words(fault, bool(scenario.hops[fault.agent].server.calls))
 
 
 def setting(name: str, value: Any) -> str:

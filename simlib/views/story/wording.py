@@ -15,6 +15,10 @@ def times(number: int) -> str:
     return {1: "once", 2: "twice"}.get(number, f"{number} times")
 
 
+def first_few(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
 def chunk_words(chunks: Sequence[int]) -> str:
     """Write "chunk 2" or "chunks 1–4", or list the chunks if they have gaps or repeats."""
     if len(chunks) > 2 and list(chunks) == list(range(chunks[0], chunks[-1] + 1)):

@@ -2,8 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from functools import cache
-from importlib.resources import files
 
 from markupsafe import Markup
 
@@ -13,7 +11,7 @@ from simlib.model.engine.states import Outcome
 from simlib.model.engine.trace import Sent, Trace
 from simlib.views.story.narration import summary
 from simlib.views.story.player import button
-from simlib.views.svg import Child, tag
+from simlib.views.svg import Child, sources, tag
 from simlib.views.theme import OUTCOMES, chip, css
 from simlib.views.traffic.motion import BEAT, Motion, Route, motion_of, pace_of
 from simlib.views.traffic.stage import Stage, counter
@@ -28,11 +26,9 @@ def styles() -> Markup:
     return css("diagrams/graphs.css", "traffic/traffic.css")
 
 
-@cache
 def script() -> str:
     """Return the script that defines `trafficPlayer(root, options)`."""
-    names = ("jupyter.js", "traffic/canvas.js", "traffic/stage.js", "traffic/player.js")
-    return "\n".join(files("simlib.views").joinpath(name).read_text("utf-8") for name in names)
+    return sources("jupyter.js", "traffic/canvas.js", "traffic/stage.js", "traffic/player.js")
 
 
 def player(content: Child = None, above: Child = None, beside: Child = None) -> Markup:

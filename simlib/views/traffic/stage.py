@@ -13,11 +13,11 @@ from simlib.analysis.metrics.agents import USER
 from simlib.analysis.traffic import Recording
 from simlib.model.engine.states import CLIENT, TASK, ClientState, Entry, TaskState
 from simlib.scenario.hops import FIRST_HOP
-from simlib.views.diagrams.agent_map import arrow, arrow_line, map_height, map_layout
+from simlib.views.diagrams.agent_map import agent_box, arrow, arrow_line, captions, map_height, map_layout
 from simlib.views.diagrams.graph_layout import HEIGHTS, NODE_HEIGHT, PLACES, WIDTH, line_of
 from simlib.views.diagrams.graphs import TAGS, machine
 from simlib.views.diagrams.routing import Box, Point, route, svg_points
-from simlib.views.svg import Child, picture, shorten, tag, text
+from simlib.views.svg import Child, picture, rect, shorten, tag, text
 from simlib.views.traffic.motion import Motion, Route, downtimes
 from simlib.words import agent_name
 
@@ -100,14 +100,13 @@ class Stage:
 
     def _network(self) -> Markup:
         y = _MIDDLE.imag + 4
-        band = {"x": 0, "y": _NETWORK_TOP, "width": WIDTH, "height": _NETWORK_HEIGHT, "rx": 6}
+        band = Box(WIDTH / 2 + _MIDDLE, WIDTH, _NETWORK_HEIGHT)
+        cut = text(205, y - 8, "The network is cut", class_="a2a-heading")
         wires = (Route("network", "", "request"), Route("network", TaskState.COMPLETED, "reply"))
         return tag(
             "g",
-            tag("rect", **band, class_="a2a-network"),
-            self._during_outages(
-                self._hop, tag("rect", **band), text(205, y - 8, "The network is cut", class_="a2a-heading")
-            ),
+            band.frame(rx=6, class_="a2a-network"),
+            self._during_outages(self._hop, band.frame(rx=6), cut),
             (tag("polyline", points=svg_points(_across_the_network(wire)[::6]), class_="a2a-lane") for wire in wires),
             text(5, y, "Network", class_="a2a-heading"),
             text(124, y - 10, "requests", class_="a2a-muted"),
@@ -126,33 +125,19 @@ class Stage:
         return _during([(outage.at, outage.at + outage.lasts) for outage in outages], *children)
 
     def _map(self) -> Markup:
-        return tag(
-            "g",
-            text(2, 13, "Agents", class_="a2a-heading"),
-            text(54, 13, "Arrows count the SendMessage requests so far.", class_="a2a-muted"),
-            text(16, 48, "user", anchor="middle"),
-            (
-                text(2, top - 5, f"{shorten(name, 600)} calls:", class_="a2a-strong")
-                for name, top in self._bands.items()
-            ),
-            (self._agent(name, *link) for name, link in self._links.items()),
-            class_="a2a-map",
-        )
+        words = captions("Arrows count the SendMessage requests so far.", self._bands)
+        agents = (self._agent(name, *link) for name, link in self._links.items())
+        return tag("g", words, text(16, 48, "user", anchor="middle"), agents, class_="a2a-map")
 
     def _agent(self, name: str, start: Point, box: Box) -> Markup:
-        left, top = box.centre.real - box.width / 2, box.centre.imag - box.height / 2
-        frame = {"x": left, "y": top, "width": box.width, "height": box.height, "rx": 5}
-        gap = frame | {"x": start.real + 2, "width": left - start.real - 4}
+        duplicates = "duplicate tasks: ", counter("tspan", "map", name, "duplicate")
         return tag(
             "g",
-            self._during_outages(name, tag("rect", **gap)),
+            self._during_outages(name, rect(start.real + 2, box.top, box.left - start.real - 4, box.height, rx=5)),
             arrow(start, box, 1.5, counter("tspan", "map", name, "requests")),
-            tag("rect", **frame, class_="a2a-agent"),
-            _during(downtimes(self._recording, name), tag("rect", **frame)),
-            text(left + 5, top + 14, shorten(agent_name(name), (box.width - 10) / 1.1), class_="a2a-strong"),
-            text(
-                left + 5, top + 27, "duplicate tasks: ", counter("tspan", "map", name, "duplicate"), class_="a2a-muted"
-            ),
+            agent_box(name, box),
+            _during(downtimes(self._recording, name), box.frame(rx=5)),
+            text(box.left + 5, box.top + 27, duplicates, class_="a2a-muted"),
             class_="a2a-hop a2a-shown" if name == self._hop else "a2a-hop",
             data_hop=name,
         )

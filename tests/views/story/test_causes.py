@@ -16,6 +16,7 @@ from simlib.scenario.settings import settings_of
 from simlib.views.story.narration import explain
 from simlib.views.story.why.chain import causal_chain
 from tests.random_scenarios import draw_chain
+from tests.stories import signature
 
 SIZES = pytest.mark.parametrize("designs", [60, pytest.param(300, marks=pytest.mark.slow)])
 KEY_LOSSES = (DedupMiss.NEVER_STORED, DedupMiss.FORGOTTEN)
@@ -127,7 +128,7 @@ def fix_for(trace, record):
     """The changes that take away the cause of this record, and as little else as they can."""
     if any(record is each for each in struck(trace)):
         return NO_FAULT
-    asked_anew = (Incident.NEW_TASK, record.hop, "") in causal_chain(trace).signature
+    asked_anew = (Incident.NEW_TASK, record.hop, "") in signature(trace)
     kinds = {cause.kind for cause in causal_chain(trace).causes}
     match record:
         case Admission(cause=DedupMiss()) if asked_anew:

@@ -13,6 +13,7 @@ from simlib.model import run, trace_of
 from simlib.model.engine.causes import (
     CauseKind,
     ClientReason,
+    CrashCause,
     DedupMiss,
     DeliveryStatus,
     Incident,
@@ -29,7 +30,7 @@ from simlib.views.story.timeline import timeline_of
 from simlib.views.story.why.chain import causal_chain
 from simlib.views.story.why.wording import WORDING
 from tests.random_scenarios import draw_chain
-from tests.stories import LOST_REPLY, trace
+from tests.stories import LOST_REPLY, signature, trace
 
 REPORTS = {"SUCCEEDED": "success.", "FAILED": "failure.", "UNKNOWN": "does not know the result."}
 STORIES = tomllib.loads((Path(__file__).parent / "stories.toml").read_text(encoding="utf-8"))["story"]
@@ -61,7 +62,7 @@ def kinds(trace):
 @pytest.mark.parametrize("story", STORIES, ids=range(1, len(STORIES) + 1))
 def test_a_run_is_explained_by_its_causes_and_marked_where_it_goes_wrong(story):
     trace = traced(story)
-    causes = [f"{hop and f'{hop}: '}{step and f'{step} '}{kind}" for kind, hop, step in causal_chain(trace).signature]
+    causes = [f"{hop and f'{hop}: '}{step and f'{step} '}{kind}" for kind, hop, step in signature(trace)]
     assert causes == story["causes"]
     assert marked(trace) == story.get("wrong")
     assert {"effects": [count for _, count in trace.effects_by_hop], "client": trace.belief} == story["ends"]
@@ -128,7 +129,7 @@ def test_a_timeout_is_blamed_on_the_work_alone_only_if_the_work_took_nearly_that
 def test_intents_with_the_same_story_have_the_same_signature():
     traces = run(Scenario.load("stock-sdk").vary({"workload.intents": 400}), record=range(1, 401)).traces.values()
     doubts = [each for each in traces if each.outcome is Outcome.IN_DOUBT]
-    counts = Counter(causal_chain(each).signature[0] for each in doubts)
+    counts = Counter(signature(each)[0] for each in doubts)
     assert set(counts) == {("working", "", ""), ("lost", "", "send.request"), ("lost", "", "send.reply")}
     assert counts["lost", "", "send.request"] == sum(each.effects == 0 for each in doubts)
 
@@ -139,6 +140,12 @@ def test_a_repeat_that_falls_through_eleven_hops_alike_is_told_for_the_first_and
     assert kinds(deep).count(DedupMiss.NO_KEYS) == 12
     assert "a11" in summary(deep) and "a5" not in summary(deep) and "each agent in between" in summary(deep)
     assert marked(deep) == "a11: DUPLICATE_TASK"
+
+
+def test_a_deploy_that_stopped_the_work_is_told_even_if_the_client_had_timed_out_before():
+    server = {"work": 45, "replicas": 3, "drain": 30, "deploys": [{"at": 0.051}]}
+    story = trace(server=server, client={"timeout": 30, "attempts": 1})
+    assert CrashCause.DEPLOY not in kinds(story) and "a deploy stopped the work on task 1" in summary(story)
 
 
 def test_an_agents_name_is_told_as_it_is():

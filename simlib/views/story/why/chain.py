@@ -33,11 +33,6 @@ class CausalChain(NamedTuple):
     causes: tuple[Cause, ...]  # there are none if nothing went wrong on the way
     wrong: int | None  # the record at which it went wrong; None if the outcome is good and nothing is left behind
 
-    @property
-    def signature(self) -> tuple[tuple[CauseKind, str, str], ...]:
-        """Intents with equal signatures have the same story, but for its times and the numbers of its tasks."""
-        return tuple(cause[:3] for cause in self.causes)
-
 
 def causal_chain(trace: Trace, measure: str = "") -> CausalChain:
     """Follow the links back from the outcome, or from one measure, and list each cause once, after its own causes."""
