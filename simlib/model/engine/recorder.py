@@ -249,8 +249,9 @@ class Recorder:
         """Write a record, link it to its causes, and return its index."""
         index, record = len(self.records), kind(self._time(), *fields, hop=self._ledger.hop, **named)
         self.records.append(record)
-        is_clients = isinstance(record, trace.Note) and record.actor in ("client", "proxy")
-        linker = client_links.noted if is_clients else _LINKERS.get(kind)
+        linker = _LINKERS.get(kind)
+        if isinstance(record, trace.Note) and record.actor in ("client", "proxy"):
+            linker = client_links.noted
         if linker and (link := linker(self._history, index, record)):
             self._history.links[index] = link
         return index
