@@ -74,11 +74,10 @@ def beyond_bounds(result: RequirementResult) -> str:
     """For a property that passes, say how often the file's own rates violate it."""
     if not result.estimate:
         return ""
-    value, beside = count(result.estimate, result.unit)
-    violations = (
-        f"a violation {value}" if is_rare(result.estimate, result.unit) else f"{value} violations {result.unit}"
-    )
-    return f"with more faults than that, expect {violations} {beside}".strip()
+    amount = " ".join(count(result.estimate, result.unit)).strip()
+    if is_rare(result.estimate, result.unit):
+        return f"with more faults than that, expect a violation {amount}"
+    return f"with more faults than that, expect {amount} violations {result.unit}"
 
 
 def why_undecided(result: RequirementResult) -> str:
