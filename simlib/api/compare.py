@@ -46,13 +46,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Source: TypeAlias = Scenario | str | Path
+Designs: TypeAlias = Source | Sequence[Source] | Mapping[str, Source]
 
 MOST_DESIGNS = 20
 SUFFIXES = (".md", ".markdown", *PAGE_SUFFIXES, ".svg", ".png")
 
 
 def compare(
-    *designs: Source | Sequence[Source] | Mapping[str, Source],
+    *designs: Designs,
     what_if: Changes | Sequence[Changes] | None = None,
     strategies: str | Strategy | Iterable[str | Strategy] | None = None,
     intents: int | None = None,
@@ -65,14 +66,14 @@ def compare(
     each as a dict of changes, such as `{"client.timeout": "60s"}`. `intents` is the size of each design's sample; by
     default each is sampled until its figures are precise enough.
     """
+    named = labelled(designs)
     if what_if is None:
-        named = contenders(designs, strategies)
+        named = named if strategies is None and len(named) > 1 else _under_each(named, strategies)
         job = answer_job(list(named.values()), list(named), parse_intents(intents), None)
         return result_of(job, partial(Comparison, in_full=True), progress)
-    given = _given(designs)
-    if len(given) > 1 or strategies is not None:
+    baseline, *others = named.values()
+    if others or strategies is not None:
         raise LabError("a what-if changes one design; leave out the other designs and the strategies")
-    baseline = as_scenario(given[0][1])
     changes = what_if if isinstance(what_if, Sequence) and not isinstance(what_if, str) else [what_if]
     _check_count(len(changes) + 1)
     job = answering([baseline, *alternatives(baseline, changes)], parse_intents(intents), is_watched=False)
@@ -204,16 +205,42 @@ def figure_dict(figure: Estimate | None) -> dict[str, float | None]:
     return {part: getattr(figure, part) if figure else None for part in ("value", "low", "high")}
 
 
-def contenders(
-    designs: Sequence[Source | Sequence[Source] | Mapping[str, Source]],
-    strategies: str | Strategy | Iterable[str | Strategy] | None = None,
-    files: Sequence[Source] = (),
+def labelled(designs: Sequence[Designs], files: Sequence[Source] = ()) -> dict[str, Scenario]:
+    """Label each design as was asked, or else by its name, its file, or what sets it apart from the first.
+
+    `files` says where designs that are already loaded came from.
+    """
+    given = [pair for entry in designs for pair in _with_labels(entry)]
+    if not given:
+        raise LabError("compare needs a design: a scenario, a file or a preset's name")
+    _check_count(len(given))
+    labels, sources = zip(*given, strict=True)
+    scenarios = [as_scenario(source) for source in sources]
+    names, chosen = [scenario.name for scenario in scenarios], []
+    for index, (label, source, scenario) in enumerate(zip(labels, files or sources, scenarios, strict=True)):
+        changed = {name: value for name, value in differences(scenarios[0], scenario).items() if name != "seed"}
+        if not label and scenario.name and names.count(scenario.name) == 1:
+            label = scenario.name
+        elif not label and not isinstance(source, Scenario):
+            label = Path(source).stem
+        elif not label and 0 < len(changed) <= 2 and "faults" not in changed:
+            label = " and ".join(f"{name} = {find_setting(name).text(value)}" for name, value in changed.items())
+        chosen.append(label or scenario.name or f"design {index + 1}")
+    return dict(zip(distinct(chosen), scenarios, strict=True))
+
+
+def _with_labels(entry: Designs) -> list[tuple[str, Source]]:
+    if isinstance(entry, Mapping):
+        return [(str(label), source) for label, source in entry.items()]
+    if isinstance(entry, Sequence) and not isinstance(entry, str):
+        return [("", source) for source in entry]
+    return [("", entry)]
+
+
+def _under_each(
+    named: dict[str, Scenario], strategies: str | Strategy | Iterable[str | Strategy] | None
 ) -> dict[str, Scenario]:
-    """Return the designs to run, each under its own label. `files` says where loaded designs came from."""
-    given = _given(designs)
-    named = _labelled(given, files or [source for _, source in given])
-    if strategies is None and len(named) > 1:
-        return named
+    """Vary each design by each strategy. With none given, those are its own and the main ones."""
     if strategies is None:
         own = next(iter(named.values())).strategy
         strategies = [own, *(name for name in MAIN_STRATEGIES if name != own)]
@@ -224,45 +251,8 @@ def contenders(
         raise LabError(f"strategies: name at least one, such as {', '.join(MAIN_STRATEGIES)}")
     _check_count(len(named) * len(chosen))
     varied = [(label, design.vary(strategy=strategy)) for label, design in named.items() for strategy in chosen]
-    return _distinct(
-        [(f"{label}, {each.strategy}" if len(named) > 1 else str(each.strategy), each) for label, each in varied]
-    )
-
-
-def _given(designs: Sequence[Source | Sequence[Source] | Mapping[str, Source]]) -> list[tuple[str, Source]]:
-    given: list[tuple[str, Source]] = []
-    for entry in designs:
-        if isinstance(entry, Mapping):
-            given += [(str(label), source) for label, source in entry.items()]
-        elif isinstance(entry, Sequence) and not isinstance(entry, str):
-            given += [("", source) for source in entry]
-        else:
-            given.append(("", entry))
-    if not given:
-        raise LabError("compare needs a design: a scenario, a file or a preset's name")
-    _check_count(len(given))
-    return given
-
-
-def _labelled(given: Sequence[tuple[str, Source]], files: Sequence[Source]) -> dict[str, Scenario]:
-    """Use the label that was given, or else the name, the file, or what sets a design apart from the first."""
-    scenarios = [as_scenario(source) for _, source in given]
-    names, labelled = [scenario.name for scenario in scenarios], []
-    for index, ((label, _), source, scenario) in enumerate(zip(given, files, scenarios, strict=True)):
-        changed = {name: value for name, value in differences(scenarios[0], scenario).items() if name != "seed"}
-        if not label and scenario.name and names.count(scenario.name) == 1:
-            label = scenario.name
-        elif not label and not isinstance(source, Scenario):
-            label = Path(source).stem
-        elif not label and 0 < len(changed) <= 2 and "faults" not in changed:
-            label = " and ".join(f"{name} = {find_setting(name).text(value)}" for name, value in changed.items())
-        labelled.append((label or scenario.name or f"design {index + 1}", scenario))
-    return _distinct(labelled)
-
-
-def _distinct(labelled: Sequence[tuple[str, Scenario]]) -> dict[str, Scenario]:
-    labels, designs = zip(*labelled, strict=True)
-    return dict(zip(distinct(labels), designs, strict=True))
+    labels = [f"{label}, {each.strategy}" if len(named) > 1 else str(each.strategy) for label, each in varied]
+    return dict(zip(distinct(labels), (each for _, each in varied), strict=True))
 
 
 def _check_count(designs: int) -> None:

@@ -15,7 +15,7 @@ from simlib.analysis.review.reviewed import AS_IT_IS, Reviewed
 from simlib.analysis.sampling.sampler import parse_intents
 from simlib.api.advice import Advice
 from simlib.api.check import Check
-from simlib.api.compare import Comparison, Source, contenders, figure_dict
+from simlib.api.compare import Comparison, Source, figure_dict, labelled
 from simlib.errors import parsed
 from simlib.outputs import PAGE_SUFFIXES
 from simlib.scenario import units
@@ -60,7 +60,7 @@ def reviewing(
     """Review `designs`, which were loaded from `sources` and changed by the --set `settings`."""
     faults = None if faults is None else parsed("faults", units.parse_count, faults, 0, MOST_FAULTS)
     intents = parse_intents(intents)
-    given = contenders(designs, files=sources) if designs[1:] else {"": designs[0]}
+    given = labelled(designs, sources) if designs[1:] else {"": designs[0]}
     names = [name if isinstance(each, Scenario) else str(each) for each, name in zip(sources, _FILES, strict=False)]
 
     def command(name: str, **options: object) -> str:

@@ -33,12 +33,8 @@ def answering(
     baseline, *others = (each if isinstance(each, Scenario) else each.scenario for each in designs)
     labels = distinct(labels or ["baseline", *(name_of_changes(baseline, each) for each in others)])
     job = answer_job(designs, labels, intents, brief_cause if is_watched else None)
-    answer = yield from part(job, 0, _SAMPLING, _same)
-    return (yield from part(explaining(answer, brief_cause), _SAMPLING, 1, _same))
-
-
-def _same(answer: Answer) -> Answer:
-    return answer
+    answer = yield from part(job, 0, _SAMPLING, lambda so_far: so_far)
+    return (yield from part(explaining(answer, brief_cause), _SAMPLING, 1, lambda so_far: so_far))
 
 
 def alternatives(baseline: Scenario, what_if: Sequence[object]) -> list[Scenario]:

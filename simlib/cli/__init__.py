@@ -1,4 +1,4 @@
-"""Each subcommand of `a2a-lab` is a module with `add_arguments(parser)` and `run(args) -> exit status`."""
+"""Each subcommand of `a2a-lab` is a module with `add_arguments(parser)` and `run(args)`, which may return a status."""
 
 import argparse
 import errno
@@ -74,7 +74,7 @@ def _run(words: list[str]) -> int:
         sys.stdout.flush()  # The help may still be in the buffer.
         raise
     try:
-        status: int = args.run(args)
+        status: int = args.run(args) or 0
     except Unfinished as stop:
         from simlib.cli.options import show
 

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     scenario = options.load_scenario(args)
     if args.save is not None:
         outputs.writable(args.save, kind=SCENARIO_FILE)
@@ -32,4 +32,3 @@ def run(args: argparse.Namespace) -> int:
     number = 1 if args.alternative is None else parse_alternative(args.alternative)
     result = advice(scenario, keep=args.keep, intents=args.intents)
     options.show(result, args, {args.save: lambda path: result.save(path, number)} if args.save else {})
-    return 0

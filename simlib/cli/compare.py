@@ -3,7 +3,7 @@
 import argparse
 
 from simlib import outputs
-from simlib.api.compare import SUFFIXES, compare, contenders
+from simlib.api.compare import SUFFIXES, compare, labelled
 from simlib.cli import options
 from simlib.errors import ScenarioError
 
@@ -32,20 +32,13 @@ def add_intents(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     if args.output is not None:
         outputs.writable(args.output, SUFFIXES)
-    scenarios = [options.load_scenario(args, file) for file in args.files]
-    if args.what_if:
-        try:
-            what_if = [options.parse_changes(each) for each in args.what_if]
-            result = compare(scenarios, what_if=what_if, strategies=args.strategies, intents=args.intents)
-        except ScenarioError as error:
-            raise ScenarioError(error.problem, error.key, "--what-if") from None
-    else:
-        designs = contenders(scenarios, args.strategies, args.files)
-        # The designs already have their strategies, and a lone one must not get the main ones too.
-        strategies = [next(iter(designs.values())).strategy] if len(designs) == 1 else None
-        result = compare(designs, strategies=strategies, intents=args.intents)
+    designs = labelled([options.load_scenario(args, file) for file in args.files], args.files)
+    try:
+        what_if = [options.parse_changes(each) for each in args.what_if] if args.what_if else None
+        result = compare(designs, what_if=what_if, strategies=args.strategies, intents=args.intents)
+    except ScenarioError as error:
+        raise ScenarioError(error.problem, error.key, "--what-if" if args.what_if else error.source) from None
     options.show(result, args, {args.output: result.save} if args.output else None)
-    return 0

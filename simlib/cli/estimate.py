@@ -17,6 +17,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     options.show(estimate(options.load_scenario(args), args.outcome), args)
-    return 0

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--notebooks", metavar="FOLDER", help="take the lessons, named like 12_ours.ipynb, from here")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     from simlib.workshop import notebook_runner, pages
     from simlib.workshop.readiness import has_sdk
     from simlib.workshop.solved_lessons import run_solved
@@ -36,7 +36,6 @@ def run(args: argparse.Namespace) -> int:
         terminal.remark(f"wrote {folder / name}")
     outputs.write(folder / pages.INDEX, pages.index_page(titles))
     print(f"Open {folder / pages.INDEX}")
-    return 0
 
 
 def _prepared(name: str, pages: list[str], stamp: str) -> Path:

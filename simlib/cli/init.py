@@ -1,6 +1,7 @@
 """`a2a-lab init` writes a design file to start from."""
 
 import argparse
+import json
 import shlex
 
 from simlib import outputs
@@ -26,14 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     settle("--dates", metavar="day-first|month-first", help="how to read 01/02/2026")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     result = init(args.file, log=args.log, **{name: getattr(args, name) for name in KEYWORDS})
     path = str(outputs.expanded(args.file))
     then = f"and then run: a2a-lab report {shlex.quote(path)} -o review.html"
     if args.log is not None:
         options.show(result, args, text=f"{result}\n\nWrote {path}. Replace the guesses in it, {then}")
     elif args.json:
-        options.print_json({"file": path})
+        print(json.dumps({"file": path}, indent=2))
     else:
         print(f"Wrote {path}. Put in your own figures, {then}")
-    return 0

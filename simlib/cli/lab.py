@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     _check_address(args.ip, args.port or 0)
     flags = [
         f"--ServerApp.root_dir={_working_folder(args.dir)}",
@@ -46,7 +46,6 @@ def run(args: argparse.Namespace) -> int:
 
     settings = {"page_config_hook": _without_news}
     LabApp.initialize_server(flags, tornado_settings=settings).start()  # type: ignore[no-untyped-call]
-    return 0
 
 
 def _working_folder(chosen: Path | None) -> Path:

@@ -50,10 +50,6 @@ def parse_changes(settings: Iterable[str]) -> dict[str, Any]:
     return changes
 
 
-def print_json(value: Any) -> None:
-    print(_json(value))
-
-
 def show(
     result: Any,
     args: argparse.Namespace,
@@ -76,13 +72,9 @@ def show(
         # The text has the warnings too, so where both streams meet they would stand twice.
         for warning in result.warnings if is_json or not terminal.is_one_stream() else ():
             terminal.remark(f"a2a-lab: warning: {printable(warning)}")
-        print(_json(result.to_dict()) if is_json else text or result, flush=True)
+        print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if is_json else text or result, flush=True)
     finally:
         for path in saved:
             terminal.remark(f"wrote {path}")
         if problems:
             raise LabError("; ".join(problems))
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, indent=2, allow_nan=False)

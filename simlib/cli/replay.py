@@ -32,12 +32,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--against", metavar="DESIGN", help="a strategy, file or preset to show beside it")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     outputs.writable(args.output, SUFFIXES)
     scenario = options.load_scenario(args)
     story = replay(scenario, _intent(scenario, args.intent), args.against)
     options.show(story, args, {args.output: story.save})
-    return 0
 
 
 def _intent(scenario: Scenario, wanted: str | None) -> int:

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     if args.output is not None:
         outputs.writable(args.output, SUFFIXES)
     sources = [args.file] if args.against is None else [args.file, args.against]
@@ -29,4 +29,3 @@ def run(args: argparse.Namespace) -> int:
     result = reviewing(sources, designs, args.set, args.faults, args.intents, progress=True)
     text = None if args.output or args.json else result.to_markdown().rstrip()
     options.show(result, args, {args.output: result.save} if args.output else None, text)
-    return 0

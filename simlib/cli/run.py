@@ -12,7 +12,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
 
 
-def run(args: argparse.Namespace) -> int:
-    result = Result(run_model(options.load_scenario(args)))
-    options.show(result, args)
-    return 0
+def run(args: argparse.Namespace) -> None:
+    options.show(Result(run_model(options.load_scenario(args))), args)

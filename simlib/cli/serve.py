@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ask", action="store_true", help="each task asks a question, and works once it is answered")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     agent = live.DemoAgent(args.strategy, port=args.port, db=args.db, work=args.work, window=args.window, ask=args.ask)
     with suppress(KeyboardInterrupt), agent:
         print(f"Serving a word-count agent, strategy {args.strategy}, at {agent.url}")
@@ -28,4 +28,3 @@ def run(args: argparse.Namespace) -> int:
         while True:
             time.sleep(1)
     print(agent)
-    return 0

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, help=f"port to serve it on ({_PORT})")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     if args.port is not None and not args.serve:
         raise LabError("--port needs --serve")
     if not all(map(find_spec, _EXTRA)):
@@ -41,12 +41,11 @@ def run(args: argparse.Namespace) -> int:
     if not args.serve:
         _write(folder, notebooks)
         print("Put that folder on any web host, or try it here with --serve.")
-        return 0
+        return
     with server_for(folder, _PORT if args.port is None else args.port) as server:
         _write(folder, notebooks)
         print(f"Open http://127.0.0.1:{server.server_port}/ (Ctrl+C stops the server)", flush=True)
         server.serve_forever()
-    return 0
 
 
 def _write(folder: Path, notebooks: Path) -> None:

@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     over: dict[str, str] = {}
     for axis in args.vary:
         name, equals, values = axis.partition("=")
@@ -57,4 +57,3 @@ def run(args: argparse.Namespace) -> int:
     targets = [outputs.writable(path, SUFFIXES) for path in args.output]
     result = sweep(options.load_scenario(args), over, show=args.show, intents=args.intents)
     options.show(result, args, dict.fromkeys(targets, result.save))
-    return 0
