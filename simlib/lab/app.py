@@ -106,10 +106,7 @@ class Lab:
                 whole_size(scenario)
             else:
                 self._draw(self._runs.quickly(scenario, hop))
-            if change.by:
-                self._history.move(change.by)
-            else:
-                self._history.record(change.state, change.gesture)
+            self._history.record(change)
             self._hop = hop
             self._what_if.follow(change.state)
             self._controls.show(hop)

@@ -94,6 +94,11 @@ class Comparing:
     def answer(self) -> Answer | None:
         return self.sampling.result
 
+    @property
+    def explained(self) -> Answer | None:
+        """Return the present figures, once they have their causes."""
+        return self.answer if self.answer and all(column.split for column in self.answer.columns) else None
+
     def advise(self) -> None:
         """Advise on the baseline. If its search is over and it fails, that search is not done again."""
         baseline, column = self.designs[0], self.answer.columns[0] if self.answer else None
@@ -120,20 +125,11 @@ class Comparing:
     @property
     def doing(self) -> str | None:
         """Say what is under way, or None if nothing is."""
-        words = []
-        for job in self._due():
-            if job is self.sampling:
-                is_tracing = job.progress.doing == "Tracing causes"
-                words.append(
-                    "tracing causes" if is_tracing else "tightening the figures" if self.answer else "simulating"
-                )
-            else:
-                words.append(f"choosing fixes, {job.progress.done:.0%}" if job is self.advice else "trying faults")
-        return f"{' and '.join(words).capitalize()}…" if words else None
+        return f"{' and '.join(due).capitalize()}…" if (due := self._due()) else None
 
     def step(self) -> bool:
         """Work for one slice, and say whether there is something new to show."""
-        due = self._due()
+        due = list(self._due().values())
         job = due[next(self._turns) % len(due)]
         with one_core():
             is_news = job.advance()
@@ -141,15 +137,18 @@ class Comparing:
             self._samples |= {column.scenario: column for column in self.answer.columns}
         return is_news
 
-    def _due(self) -> list[SteppedJob[Any]]:
-        sampling, answer = self.sampling, self.answer
-        due: list[SteppedJob[Any]] = [sampling] if sampling.is_running else []
-        if self.advice and self.advice.is_running and (answer or not due):
-            return [*due, self.advice]
-        if not answer or not all(column.split for column in answer.columns):
-            return due
+    def _due(self) -> dict[str, SteppedJob[Any]]:
+        """Return the jobs that take turns now, each under the words that say what it does."""
+        due: dict[str, SteppedJob[Any]] = {}
+        if self.sampling.is_running:
+            words = "tightening the figures" if self.answer else "simulating"
+            due["tracing causes" if self.sampling.progress.doing == "Tracing causes" else words] = self.sampling
         searches = [job for job in reversed(self.searches.values()) if job.is_running]
-        return due + sorted(searches, key=lambda job: job.result.searched if job.result else -1)[:1]
+        if self.advice and self.advice.is_running and (self.answer or not due):
+            due[f"choosing fixes, {self.advice.progress.done:.0%}"] = self.advice
+        elif searches and self.explained:
+            due["trying faults"] = min(searches, key=lambda job: job.result.searched if job.result else -1)
+        return due
 
 
 def _answering(designs: list[Scenario], starts: list[Scenario | Sample | Column], labels: list[str]) -> Job[Answer]:

@@ -106,7 +106,7 @@ class Controls(anywidget.AnyWidget):
             if isinstance(error, ScenarioError) and error.key == prefix_of(message["hop"]) + message.get("key", "?"):
                 problem = error.problem  # Its control names the setting already.
         finally:
-            self._answer = {"id": message["id"], "problem": problem, "dialog": self._dialog}
+            self._answer = {"id": message["id"], "problem": problem, "dialog": str(self._dialog)}
 
     def _upload(self, message: dict[str, Any], buffers: Sequence[bytes]) -> Change | None:
         """A file comes in parts, because Jupyter drops the connection at a message of 10 MiB."""
@@ -115,9 +115,8 @@ class Controls(anywidget.AnyWidget):
         if sum(map(len, self._parts)) < message["size"]:
             return None
         content, self._parts = b"".join(self._parts), []
-        upload = uploaded(content, message["name"], message.get("choices"))
-        self._dialog = str(upload.dialog)
-        return Change(LabState.opened(upload.scenario), is_opened=True) if upload.scenario else None
+        scenario, self._dialog = uploaded(content, message["name"], message.get("choices"))
+        return Change(LabState.opened(scenario), is_opened=True) if scenario else None
 
     def _asked_for(self, message: dict[str, Any]) -> Change:
         """A message names the hop that the user saw, which the lab may have left since."""

@@ -111,14 +111,13 @@ class UndoHistory:
         """Return the state that Undo (-1) or Redo (1) leads to, if there is one."""
         return self._states[self._index + by] if 0 <= self._index + by < len(self._states) else None
 
-    def move(self, by: int) -> None:
-        self._index, self._gesture = self._index + by, ""
-
-    def record(self, state: LabState, gesture: str = "") -> None:
-        """Make a state the present one. All changes of one gesture, such as a drag, are undone together."""
-        if state == self.state:
-            self._states[self._index] = state  # An equal design may come with other comments.
-            return
-        kept = self._index if gesture and gesture == self._gesture else self._index + 1
-        self._states = [*self._states[:kept], state][-_MOST_STATES:]
-        self._index, self._gesture = len(self._states) - 1, gesture
+    def record(self, change: Change) -> None:
+        """Make a change's state the present one. All changes of one gesture, such as a drag, are undone together."""
+        if change.by:
+            self._index, self._gesture = self._index + change.by, ""
+        elif change.state == self.state:
+            self._states[self._index] = change.state  # An equal design may come with other comments.
+        else:
+            kept = self._index if change.gesture and change.gesture == self._gesture else self._index + 1
+            self._states = [*self._states[:kept], change.state][-_MOST_STATES:]
+            self._index, self._gesture = len(self._states) - 1, change.gesture

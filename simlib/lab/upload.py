@@ -1,7 +1,6 @@
 """Upload takes a scenario, or a log to fit one to. What a log leaves open is asked in a form."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from markupsafe import Markup
 
@@ -15,30 +14,25 @@ from simlib.views.svg import join, tag
 LOG_ENDINGS = (".csv", ".tsv", ".jtl", ".log", ".json", ".jsonl", ".ndjson")
 
 
-@dataclass(frozen=True)
-class Upload:
-    scenario: Scenario | None  # There is none until the log's questions are answered.
-    dialog: str = ""  # This is the fit to a log, or its questions, as HTML.
-
-
 def check_size(name: str, size: int) -> None:
     limit, kind = (LARGEST_LOG, "a log") if _is_log(name) else (LARGEST_FILE, "a scenario")
     if size > limit:
         raise LabError(f"{name}: larger than {limit // 10**6} MB, the limit for {kind}")
 
 
-def uploaded(content: bytes, name: str, choices: Mapping[str, str] | None = None) -> Upload:
+def uploaded(content: bytes, name: str, choices: Mapping[str, str] | None = None) -> tuple[Scenario | None, str]:
+    """Return the scenario, and the HTML of a log's fit. While a log leaves questions open, return only their form."""
     if not _is_log(name):
-        return Upload(Scenario.from_toml(content, name))
+        return Scenario.from_toml(content, name), ""
     try:
         fitted = fitted_to(content, name, **choices or {})
     except AmbiguousLog as error:
-        return Upload(None, _questions(name, error.questions))
+        return None, _questions(name, error.questions)
     except LabError as error:
         raise LabError(f"{name}: {error}") from None
     fit = Markup(fitted._repr_html_())
     lead = _bar("The lab now runs this design. Download saves it, with the origin of each figure.", "Close")
-    return Upload(fitted.scenario, join([lead, _filter() if "only=" in fit else None, fit]))
+    return fitted.scenario, join([lead, _filter() if "only=" in fit else None, fit])
 
 
 def _is_log(name: str) -> bool:

@@ -49,9 +49,7 @@ class WhatIfView(anywidget.AnyWidget):
 
     @property
     def comparison(self) -> Comparison | None:
-        """Return the present figures, once they have their causes."""
-        answer = self._work.answer
-        return Comparison(answer, retraces=False) if answer and all(column.split for column in answer.columns) else None
+        return Comparison(answer, retraces=False) if (answer := self._work.explained) else None
 
     def follow(self, state: LabState) -> None:
         """Drop the work that this state makes needless. Nothing is run until `work` is."""

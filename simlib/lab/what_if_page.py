@@ -172,7 +172,7 @@ class WhatIfPage:
         told = {(shift.measure, shift.words) for shift in shifts}
         left = [each for each in words.leading_causes(column, _MOST_CAUSES) if (each.measure, each.words) not in told]
         lines = [(shift.cause, words.shift_words(shift, column)) for shift in shifts]
-        lines += [(cause, words.cause_words(cause, column, "Left, " if shifts else "")) for cause in left]
+        lines += [(cause, words.cause_words(cause, column, "Remaining, " if shifts else "")) for cause in left]
         changes = _unnamed_changes(answer.columns[0].scenario, column.scenario, column.label)
         if lines or changes:
             unit = tag("span", f" ({column.measured.unit})", class_="a2a-muted")

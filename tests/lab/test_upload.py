@@ -86,7 +86,7 @@ def test_a_log_comes_in_parts_and_its_questions_are_answered_in_the_lab():
     assert (asked["problem"], lab.scenario) == ("", opening)
     assert 'name="unit" value="ms"' in asked["dialog"] and "&lt;b&gt;.csv" in asked["dialog"]
     assert "60 calls" in messages.send_file(lab, log, "calls.csv", part=50, unit="ms")["dialog"]
-    assert lab.scenario == uploaded(log, "calls.csv", {"unit": "ms"}).scenario != opening
+    assert lab.scenario == uploaded(log, "calls.csv", {"unit": "ms"})[0] != opening
 
 
 def test_a_file_past_its_limit_is_refused_by_its_size_alone():
@@ -94,4 +94,4 @@ def test_a_file_past_its_limit_is_refused_by_its_size_alone():
     for name, size, limit in ("big.CSV", 250_000_001, "250 MB"), ("big.toml", 1_000_001, "1 MB"):
         with pytest.raises(LabError, match=f"{name}: larger than {limit}"):
             check_size(name, size)
-    assert uploaded(b"seed = 4", "mine.txt").scenario == Scenario(seed=4)
+    assert uploaded(b"seed = 4", "mine.txt") == (Scenario(seed=4), "")

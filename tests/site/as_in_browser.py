@@ -87,7 +87,7 @@ for preset in ("workshop", "travel-booking"):
         settle(lab)
         assert not any("real Python" in warning for warning in lab._controls.warnings)
     assert all("<svg" in picture.markup for picture in lab._tabs._pictures.values() if picture.markup)
-    assert uploaded(scenario.to_toml().encode("utf-16"), "mine.toml").scenario == scenario
+    assert uploaded(scenario.to_toml().encode("utf-16"), "mine.toml") == (scenario, "")
 
 result = simlib.simulate(scenario)
 assert "exactly once" in result._repr_html_()
