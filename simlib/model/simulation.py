@@ -55,12 +55,11 @@ class Simulation:
     ) -> None:
         self._clock, self._ledger, self._decisions, self._record = clock, Ledger(scenario), decisions, record
         self._until = arrivals.until * SECOND if arrivals else 0.0
-        background = {
-            hop: BackgroundTraffic(decisions.stream("others", hop), rate).requests_since_last_asked
-            for hop, rate in (arrivals.background.items() if arrivals else ())
-        }
+        background = {ledger.hop: decisions.skipped_requests(ledger.hop) for ledger in self._ledger.hops()}
+        for hop, rate in arrivals.background.items() if arrivals else ():
+            background[hop] = BackgroundTraffic(decisions.stream("others", hop), rate).requests_since_last_asked
         self._worlds = {
-            ledger.hop: World(ledger.hop, clock, decisions, ledger, [], self._has_users, background.get(ledger.hop))
+            ledger.hop: World(ledger.hop, clock, decisions, ledger, [], self._has_users, background[ledger.hop])
             for ledger in self._ledger.hops()
         }
         self._first_hop = RunningHop(self._worlds, FIRST_HOP)

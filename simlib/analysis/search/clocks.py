@@ -5,9 +5,8 @@ from math import ceil, inf
 from typing import NamedTuple
 
 import simpy
-from simpy.events import NORMAL, EventPriority
 
-from simlib.model.engine.clock import Clock
+from simlib.model.engine.clock import Clock, Timeouts
 
 
 class PollRound(NamedTuple):
@@ -44,34 +43,25 @@ class SkippingClock(ObservedClock):
     def __init__(self, last_poll: Callable[[], Skip | None]) -> None:
         """`last_poll` answers only if the one thing to pass a step since it was last asked was a plain poll."""
         self._last_poll = last_poll
-        self._due: list[float] = []  # what was scheduled before the current round
-        self._fresh: list[tuple[float, simpy.Process | None]] = []  # and during it, by whom
         self._wait: tuple[simpy.Process | None, float] = None, 0.0
-        self._began = 0.0
+        self._began = self._next_due = 0.0  # when the current round began, and when the next other event was then due
         self._rounds = 0
         super().__init__()
 
-    def schedule(self, event: simpy.Event, priority: EventPriority = NORMAL, delay: float = 0) -> None:
-        if delay:
-            self._fresh.append((self.now + delay, self.active_process))
-        super().schedule(event, priority, delay)
-
     def wait_to_poll(self, delay: float) -> simpy.Timeout:
-        now, process = self.now.real, self.active_process
-        skip = self._last_poll()
-        has_polled = skip is not None and self._wait[0] is process
-        is_round = has_polled and self._wait[1] == delay
-        due = [time for time in self._due if time.real > now]
-        self._rounds = self._rounds + 1 if is_round and len(due) == len(self._due) else 0
-        # The poll is over, so its own deadline will find nothing to do.
-        self._due = due + [time for time, by in self._fresh if time.real > now and not (has_polled and by is process)]
-        self._fresh.clear()
-        period, self._began, self._wait = now - self._began, now, (process, delay)
+        now, skip, wait = self.now.real, self._last_poll(), (self.active_process, delay)
+        self._rounds = self._rounds + 1 if skip and wait == self._wait and now < self._next_due else 0
+        period, self._began, self._wait = now - self._began, now, wait
+        self._next_due = min([time.real for time, _, _, event in self._queue if not _is_idle(event)], default=inf)
         if skip and self._rounds:
-            horizon = min([*self._due, *(time for time in self.expected if time.real >= now)], default=inf).real
+            horizon = min([self._next_due, *(time.real for time in self.expected if time.real >= now)])
             if horizon < inf:
                 fitting = ceil((horizon - now) / period) - 2  # the round that is then simulated ends before the horizon
                 ahead = period * skip(PollRound(period, period - delay, self._rounds, fitting))
                 self._began += ahead
                 delay += ahead
         return self.wait(delay)
+
+
+def _is_idle(event: simpy.Event) -> bool:
+    return isinstance(event.value, Timeouts) and event.value.are_all_met

@@ -1,5 +1,6 @@
 """One run under a fault schedule, which notes the steps that it passes and the properties that it violates."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from operator import itemgetter
 from typing import Any
@@ -38,6 +39,9 @@ class ObservedRun(Decisions):
         self.intents: dict[tuple[str, int], Intent] = {}
         self._skips: list[tuple[Pass, Pass, float, int]] = []  # a poll's request and reply, its period, and how many
         self._looked_at = 0
+        self._turns_due: dict[
+            str, int
+        ] = {}  # by hop: skipped polls, which have yet to take their turns at the replicas
         skips = any(hop.timing.polls for hop in compiled.hops.values())
         self.time = SkippingClock(self._last_poll) if skips else ObservedClock()
         self.ledger = run(compiled.scenario, self, clock=self.time)
@@ -54,6 +58,9 @@ class ObservedRun(Decisions):
             return super().duration(intent, setting, nth, time)
         self.executions[execution] = duration = self.compiled.duration_of(execution, self.durations)
         return DualTime.of(duration, 1.0, self.breakpoints) if execution == self.varied else duration
+
+    def skipped_requests(self, hop: str) -> Callable[[float], int]:
+        return lambda _: self._turns_due.pop(hop, 0)
 
     @cached_property
     def broken(self) -> dict[str, int]:
@@ -104,8 +111,8 @@ class ObservedRun(Decisions):
         period, took, rounds, most = last
         hop, _, number, _ = request[1]
         settings = self.compiled.hops[hop]
-        server = settings.server
-        may_differ = bool(server.deploys) or any(fault.do == "crash" for fault in self.schedule)
+        # A replica that has crashed stays in the rotation, unlike one that a deploy takes out.
+        may_differ = any(fault.do == "crash" and fault.agent == hop for fault in self.schedule)
         is_settled = rounds >= settings.timing.polls_until_settled(period, may_differ)
         if not is_settled or took != 2 * settings.latency:
             return 0
@@ -116,10 +123,8 @@ class ObservedRun(Decisions):
                 if step_pass[:3] == (hop, step, number) and step_pass[3] > nth
             )
             most = min([most, *(later - nth - 1 for later in injected)])
-        # It must stay the same replica's turn, also while a deploy keeps one out of the rotation.
-        rotation = server.replicas * (max(server.replicas - 1, 1) if server.deploys else 1)
-        polls = max(most, 0) // rotation * rotation
-        if polls:
+        if polls := max(most, 0):
+            self._turns_due[hop] = polls
             self._skips.append((request, reply, period, polls))
             for step in POLL_STEPS:
                 self.intents[hop, number].counts[step] += polls

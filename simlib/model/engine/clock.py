@@ -15,7 +15,7 @@ set, and from nothing else. The same scenario and seed therefore give the same r
 from collections import deque
 from collections.abc import Callable, Generator
 from dataclasses import make_dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count
 from typing import Any, Protocol, TypeAlias, TypeVar
 
@@ -94,11 +94,16 @@ class Timeouts:
         """Return the deadline."""
         time, rank = self._clock.now + self._length, next(self._clock.ranks)
         if not (waiting := self._waiting):
-            RankedEvent(self._clock).succeed_after(self._length, None, rank).callbacks.append(self._expire)
+            RankedEvent(self._clock).succeed_after(self._length, self, rank).callbacks.append(self._expire)
         waiting.append((time, rank, waiter))
         if len(waiting) > self._tidy_at:
             self._tidy()
         return time
+
+    @property
+    def are_all_met(self) -> bool:
+        """Say whether every call has ended in time, so that the scheduled deadline will find nothing to do."""
+        return not any(waiter.is_waiting for _, _, waiter in self._waiting)
 
     def _tidy(self) -> None:
         """Drop finished calls, which a long timeout would keep in memory. The first is scheduled, and stays."""
@@ -113,7 +118,7 @@ class Timeouts:
             waiting.popleft()
         if waiting:
             time, rank, _next = waiting[0]
-            RankedEvent(self._clock).succeed_after(time - self._clock.now, None, rank).callbacks.append(self._expire)
+            RankedEvent(self._clock).succeed_after(time - self._clock.now, self, rank).callbacks.append(self._expire)
         if waiter.is_waiting:
             waiter.time_out()
 
@@ -123,14 +128,19 @@ def microseconds(seconds: float) -> float:
 
 
 def in_microseconds(table: _Table) -> _Table:
-    """Copy one table of a scenario, with its durations in the clock's unit."""
+    """Copy one table of a scenario, with its durations in the clock's unit. Runs share the copy, and only read it."""
+    look_alike: _Table = _converted(table)
+    return look_alike
+
+
+@lru_cache(maxsize=256)
+def _converted(table: SettingsTable) -> Any:
     values = table.__dict__.copy()
     for name in durations(type(table)):
         value = values[name]
         if value is not None:
             values[name] = value.mapped(microseconds) if isinstance(value, Spread) else microseconds(value)
-    look_alike: _Table = _plain(tuple(values))(**values)
-    return look_alike
+    return _plain(tuple(values))(**values)
 
 
 @cache

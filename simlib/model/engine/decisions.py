@@ -4,7 +4,7 @@ The model asks one `Decisions` object, and names the intent, the step and which 
 it stands does plain sampling. Importance sampling, the fault search and worst-case runs override its methods.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from simlib.model.engine.clock import SECOND, microseconds
 from simlib.model.engine.recorder import Recorder
@@ -67,6 +67,10 @@ class Decisions:
 
     def note_random_fault(self, intent: "Intent", kind: str, by: float = 0.0) -> None:
         """Hear that a fault occurred by its rate, at the step that was last passed to `faults` for this intent."""
+
+    def skipped_requests(self, hop: str) -> Callable[[float], int] | None:
+        """If some requests to this agent are skipped, return what counts those since it was last asked."""
+        return None
 
     def stream(self, name: str, hop: str = FIRST_HOP) -> RandomStream:
         """Return the random numbers of something that belongs to no intent, such as a replica."""

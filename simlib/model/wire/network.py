@@ -1,6 +1,6 @@
 """The network decides what becomes of each message: at random, by an outage or by a scripted fault."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import simpy
@@ -13,7 +13,7 @@ from simlib.model.engine.recorder import MessageSummary, Receipt
 from simlib.model.engine.streams import Bursts
 from simlib.model.engine.world import World
 from simlib.scenario import sections
-from simlib.scenario.script import CALLS
+from simlib.scenario.script import CALLS, Fault
 
 _LOST = DeliveryStatus.LOST
 _NEVER = 1e-12  # a chance that no run would meet
@@ -63,7 +63,11 @@ class Channel:
         """
         nth, lag, lost = self.draw(intent)
         if intent.is_watched or self._duplication:
-            return self._carry_with_faults(intent, nth, (sender, call), body, deliver, (lag, at_least), lost)
+            faults = intent.decisions.faults(intent, self._step, nth) if intent.is_watched else ()
+            if faults or lost or intent.trace or self._duplication:
+                return self._carry_with_faults(
+                    faults, intent, nth, (sender, call), body, deliver, (lag, at_least), lost
+                )
         if lost:
             return None
         if lag < at_least:
@@ -86,6 +90,7 @@ class Channel:
 
     def _carry_with_faults(
         self,
+        faults: Sequence[Fault],
         intent: Intent,
         nth: int,
         origin: tuple[str, int],
@@ -96,7 +101,7 @@ class Channel:
     ) -> float | None:
         """Do the rest of `carry`, for a message that may be scripted, copied or recorded."""
         step, trace, (lag, at_least), copies = self._step, intent.trace, lags, []
-        for fault in intent.decisions.faults(intent, step, nth) if intent.is_watched else ():
+        for fault in faults:
             if fault.do == "drop":
                 lost = DeliveryStatus.DROPPED
             elif fault.do == "delay":

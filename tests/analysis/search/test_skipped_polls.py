@@ -35,6 +35,13 @@ def test_a_run_that_skips_polls_is_the_run_that_does_not(make, designs, monkeypa
     for rng in map(random.Random, range(designs)):
         waits = {"client.mode": "polling", "client.stall_cap": rng.choice([13, 47]), "server.work": rng.choice([9, 31])}
         design = make(rng).vary(waits)
+        if rng.random() < 0.3:
+            fleet = {
+                "replicas": rng.choice([1, 2, 3]),
+                "drain": rng.choice([0, 7]),
+                "deploys": [{"at": rng.random() * 9}],
+            }
+            design = design.vary(server=fleet)
         script = random_script(rng, design, rng.randrange(3), KINDS, 30)
         skipping = watched(design, script)
         with monkeypatch.context() as patch:
