@@ -41,10 +41,12 @@ def worst_case_trace(scenario: Scenario, schedule: FaultSchedule, most_steps: in
 
     With `asks`, each agent that may ask for input does so.
     """
-    return run(scenario, _WorstCaseDecisions(scenario, schedule, asks), record={1}, most_steps=most_steps).traces[1]
+    return run(scenario, WorstCaseDecisions(scenario, schedule, asks), record={1}, most_steps=most_steps).traces[1]
 
 
-class _WorstCaseDecisions(Decisions):
+class WorstCaseDecisions(Decisions):
+    watches_every_intent = True
+
     def __init__(self, scenario: Scenario, schedule: FaultSchedule, asks: bool) -> None:
         super().__init__(scenario)
         self._schedule, self._asks = schedule, asks

@@ -111,7 +111,7 @@ class Comparing:
         """Keep the sample of an alternative that is about to become a column, and its search if that was whole."""
         design, verdict = alternative.design, alternative.evaluation.verdict
         self._samples.setdefault(design, alternative.sample)
-        if verdict and verdict.bounds == requirements_of(design).bounds and verdict.searched == verdict.bounds.faults:
+        if verdict and verdict.bounds == requirements_of(design).bounds and not verdict.is_partial:
             self.searches[design] = search = _search(design)
             search.result, search.is_running = verdict, False
 

@@ -1,15 +1,14 @@
 """Up to three alternative sets of known fixes for a design, each judged as the gate would judge it.
 
 The fixes that need no third party are chosen first, and a third party's are only added on top of them. Then each side
-is tried alone.
+is tried alone. All of that takes only small trials. The sets that are worth offering then get the gate's judgement, and
+if that finds what the trials missed, the choice is made again.
 """
 
 from collections.abc import Collection
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from simlib.analysis.progress import Job, Progress, part
 from simlib.analysis.review.chooser import LEAST_GAIN, Chooser, Steps, Trial
@@ -26,13 +25,12 @@ from simlib.scenario.schema import Scenario
 from simlib.scenario.settings import differences, find_setting
 from simlib.words import listed
 
-_Answer = TypeVar("_Answer")
 MOST_ALTERNATIVES = 3
 _TEAMS = ((CALLER, AGENT, PLATFORM), BUILDERS, (CALLER,), (AGENT, PLATFORM))
 _KEY = FIXES["downstream-key"]
 _LEAST_SHARE = 0.25  # One side alone is a real alternative if it gains this share of what the best one gains.
-_SHORT_SEARCH = 10_000  # runs
-_MOST_JUDGEMENTS = 4  # of one alternative, while the gate finds what its trials missed
+_MOST_SURPRISES = 6  # The choice is made again this often at most.
+_EFFORT_IF_FAILING = 0.5  # An alternative that misses a requirement anyway needs no precise figures.
 
 
 @dataclass(frozen=True)
@@ -72,11 +70,6 @@ class Alternative:
     def unmet(self) -> tuple[RequirementResult, ...]:
         return tuple(result for result in self.evaluation.results if not result.met)
 
-    @property
-    def misses(self) -> int:
-        """Count the unmet requirements, but not the properties that a partial search left open."""
-        return sum(result.met is False or not (result.verdict and self.evaluation.is_partial) for result in self.unmet)
-
     @cached_property
     def regressions(self) -> list[Regression]:
         found = regressions(self.baseline, self.sample)
@@ -91,9 +84,6 @@ class Alternative:
         """Say whether a step has work done again at an agent whose effect has no downstream key."""
         servers = (self.design.hops[hop].server for fix, hop in step.placed.companions(self.design) if fix is _KEY)
         return any(not server.calls and not server.effect_key for server in servers)
-
-
-Judged: TypeAlias = tuple[Trial, Alternative]
 
 
 @dataclass(frozen=True)
@@ -152,7 +142,7 @@ def advising(
         before = yield from part(job, 0.08, 0.2, lambda found: replace(advised, before=found))
     advised = replace(advised, before=replace(before, scenario=scenario, sample=before.sample or sample))
     if not before.passed:
-        advised = yield from _Adviser(advised, intents).alternatives()
+        advised = yield from part(_Adviser(advised, intents).alternatives(), 0.2, 0.99, lambda best: best)
     for hop in scenario.hops:
         yield Progress(0.99, "Finding the smallest window", lambda: advised)
         smallest_window(advised.design, hop)  # It is cached, so that showing the result takes no long step.
@@ -163,67 +153,74 @@ class _Adviser:
     def __init__(self, advised: Advised, intents: int | None) -> None:
         self._advised, self._intents = advised, intents
         self._chooser = Chooser(advised.before, advised.kept)
-        self._judged: list[Judged] = []
+        self._proposed: list[Trial] = []  # with the best first
+        self._judged: dict[Scenario, Alternative] = {}
+        self._whole: set[Scenario] = set()  # These got all that their gate would do.
 
     def alternatives(self) -> Job[Advised]:
-        chooser = self._chooser
-        yield from self._phase(chooser.start(), 0.2, 0.21, "Choosing fixes")
-        first = chooser.baseline
-        for index, team in enumerate(_TEAMS):
-            start, end = 0.21 + 0.78 * (1 - 0.55**index), 0.21 + 0.78 * (1 - 0.55 ** (index + 1))
-            is_covered = any({*each.builders} <= {*team} for _, each in self._judged) and THIRD_PARTY not in team
-            if is_covered or len(self._judged) == MOST_ALTERNATIVES:
-                continue
-            # A third party has to add a real gain, and one side alone has to come near enough to the best.
-            least = self._gain(first) * (1 if THIRD_PARTY in team else _LEAST_SHARE) + LEAST_GAIN
-            job = self._best_of(team, first, least)
-            if found := (yield from self._phase(job, start, end, "Trying other fixes" if index else "Choosing fixes")):
-                self._judged.append(found)
-                first = first if index else found[0]
-        # The recommendation gets the whole search, whatever it misses.
-        if self._judged and (best := self._ranked()[0])[1].evaluation.is_partial:
-            whole = yield from self._phase(self._evaluating(best[1].sample), 0.93, 0.99, "Checking the best fix")
-            self._judged[self._judged.index(best)] = best[0], replace(best[1], evaluation=whole)
+        """The number of steps is unknown, so the bar only comes ever closer to its end."""
+        for taken, step in enumerate(self._steps()):
+            yield Progress(taken / (taken + 2000), step.doing or "Choosing fixes", self._so_far)
         return self._so_far()
 
-    def _evaluating(self, sample: Sample, may_stop_early: bool = False) -> Job[Evaluation]:
-        """Judge a design as its gate would, unless a short search with single faults already shows that it fails."""
-        design, verdict = sample.scenario, self._advised.before.verdict
-        required, also = self._chooser.requirements_for(design), [*verdict.findings] if verdict else []
-        if may_stop_early:
-            single = replace(required, bounds=replace(required.bounds, faults=min(required.bounds.faults, 1)))
-            found = yield from evaluate(design, single, sample=sample, also=also, budget=_SHORT_SEARCH)
-            # If only a limit is missed, a second fault may still show a violation that a fix can remove.
-            if any(each.met is False and (each.verdict or single == required) for each in found.results):
-                return replace(found, requirements=required, is_partial=True)
-            sample = found.sample or sample
-        return (yield from evaluate(design, required, sample=sample, also=also))
+    def _steps(self) -> Steps[None]:
+        chooser, surprises = self._chooser, 0
+        first = yield from self._propose((yield from chooser.start()))
+        while due := self._due():
+            expected = chooser.missed(due)
+            found = yield from self._judge(due)
+            chooser.learn(due, found.evaluation)
+            if chooser.missed(due) >= expected + 1 and (surprises := surprises + 1) <= _MOST_SURPRISES:
+                self._proposed.remove(due)
+                first = yield from self._propose(first)
 
-    def _best_of(self, team: Collection[str], like: Trial, least: float) -> Steps[Judged | None]:
-        chooser = self._chooser
-        judged: dict[Scenario, Judged] = {}
-        own = like.plan if THIRD_PARTY in team else frozenset()
-        for _ in range(_MOST_JUDGEMENTS):
-            like = trial = yield from chooser.choose(like.plan, team, own)
-            design, expected = trial.fixed.design, chooser.missed(trial)
-            if design in judged or self._gain(trial) < least or not trial.fixed.steps:
-                break
-            (sample,) = yield from sampling([design], self._intents)
-            found = yield from self._evaluating(sample, may_stop_early=expected > 0)
-            chooser.learn(trial, found)
-            steps = tuple(sorted(trial.fixed.steps, key=lambda step: rank(step.fix)))
-            judged[design] = (
-                trial,
-                Alternative(steps, found, self._advised.sample, chooser.broken_sooner(trial)),
-            )
-            if found.passed or chooser.missed(trial) < expected + 1:
-                break
-        taken = {each.name for _, each in self._judged}
-        sound = [each for each in judged.values() if self._is_sound(*each) and each[1].name not in taken]
-        return min(sound, key=self._order, default=None)
+    def _propose(self, first: Trial) -> Steps[Trial]:
+        """Choose fixes for each team of builders, from the plan of `first`. Return the first team's trial."""
+        first = yield from self._chooser.choose(first.plan, _TEAMS[0], frozenset())
+        found = [first] if self._gain(first) >= LEAST_GAIN else []
+        for team in _TEAMS[1:]:
+            if THIRD_PARTY in team:  # A third party has to add a real gain.
+                least, settled = self._gain(first), first.plan
+            elif any(_builders(each) <= {*team} for each in found):
+                continue
+            else:  # One side alone has to come near enough to the best.
+                least, settled = self._gain(first) * _LEAST_SHARE, frozenset()
+            trial = yield from self._chooser.choose(first.plan, team, settled)
+            if self._gain(trial) >= max(least, 0) + LEAST_GAIN and _builders(trial) not in map(_builders, found):
+                found.append(trial)
+        self._proposed = found
+        return first
 
-    def _is_sound(self, trial: Trial, alternative: Alternative) -> bool:
+    def _due(self) -> Trial | None:
+        """Return the next one to judge. The recommendation gets the whole judgement, whatever it misses."""
+        offered = self._offered()
+        unjudged = [each for each in offered if each.design not in self._judged]
+        return next(iter(unjudged or [each for each in offered[:1] if each.design not in self._whole]), None)
+
+    def _judge(self, trial: Trial) -> Steps[Alternative]:
+        """Judge a design as its gate would. The first time, stop at the first violation."""
+        design, chooser, verdict = trial.design, self._chooser, self._advised.before.verdict
+        earlier = self._judged.get(design)
+        is_brief = not earlier and trial is not self._offered()[0] and chooser.missed(trial) > 0
+        start, effort = earlier.sample if earlier else design, _EFFORT_IF_FAILING if is_brief else 1
+        [sample] = yield from sampling([start], self._intents, effort=effort)
+        required, also = chooser.requirements_for(design), [*verdict.findings] if verdict else []
+        found = yield from evaluate(design, required, sample=sample, also=also, stops_early=not earlier)
+        if not is_brief and not found.is_partial:
+            self._whole.add(design)
+        steps = tuple(sorted(trial.fixed.steps, key=lambda step: rank(step.fix)))
+        self._judged[design] = Alternative(steps, found, self._advised.sample, chooser.broken_sooner(trial))
+        return self._judged[design]
+
+    def _offered(self) -> list[Trial]:
+        """Rank the proposals. Until one is judged, its trial stands in."""
+        ranked = sorted(filter(self._is_sound, self._proposed), key=self._order)
+        return [each for each in ranked if not any(self._replaces(other, each) for other in ranked)][:MOST_ALTERNATIVES]
+
+    def _is_sound(self, trial: Trial) -> bool:
         """It must be a gain, and must not lose a requirement, double the bad outcomes or bring a new warning."""
+        if not (alternative := self._judged.get(trial.design)):
+            return True
         old, new = self._advised.sample, alternative.sample
         results = zip(self._advised.before.results, alternative.evaluation.results, strict=True)
         is_warned = (why_unknown(new) and not why_unknown(old)) or len(warnings_for(new)) > len(warnings_for(old))
@@ -234,29 +231,24 @@ class _Adviser:
     def _gain(self, trial: Trial) -> float:
         return self._chooser.shortfall(self._chooser.baseline) - self._chooser.shortfall(trial)
 
-    def _order(self, judged: Judged) -> tuple[int, float]:
-        return judged[1].misses, 0.02 * len(judged[1].steps) - self._gain(judged[0])
+    def _misses(self, trial: Trial) -> int:
+        """Count the requirements that it is not shown to meet, or until then those that it seems to miss."""
+        if trial.design in self._whole:
+            return len(self._judged[trial.design].unmet)
+        return self._chooser.count_missed(trial)
 
-    def _replaces(self, one: Judged, other: Judged) -> bool:
+    def _order(self, trial: Trial) -> tuple[int, float]:
+        return self._misses(trial), 0.02 * len(trial.fixed.steps) - self._gain(trial)
+
+    def _replaces(self, one: Trial, other: Trial) -> bool:
         """It is no real alternative to involve more builders for the same result."""
-        is_as_good = one[1].misses <= other[1].misses and self._gain(one[0]) > self._gain(other[0]) - LEAST_GAIN
-        return is_as_good and {*one[1].builders} < {*other[1].builders}
-
-    def _ranked(self) -> list[Judged]:
-        ranked = sorted(self._judged, key=self._order)
-        return [each for each in ranked if not any(self._replaces(other, each) for other in ranked)]
+        is_as_good = self._misses(one) <= self._misses(other) and self._gain(one) > self._gain(other) - LEAST_GAIN
+        return is_as_good and _builders(one) < _builders(other)
 
     def _so_far(self) -> Advised:
-        return replace(self._advised, alternatives=tuple(alternative for _, alternative in self._ranked()))
+        judged = (self._judged[each.design] for each in self._offered() if each.design in self._judged)
+        return replace(self._advised, alternatives=tuple(judged))
 
-    def _phase(self, steps: Steps[_Answer], start: float, end: float, doing: str) -> Steps[_Answer]:
-        """Run steps whose number is unknown, so the bar only comes ever closer to `end`."""
-        with closing(steps):
-            for taken in count():
-                try:
-                    next(steps)
-                except StopIteration as stop:
-                    answer: _Answer = stop.value
-                    break
-                yield Progress(end - (end - start) / (1 + taken / 1000), doing, self._so_far)
-        return answer
+
+def _builders(trial: Trial) -> set[str]:
+    return {step.fix.builder for step in trial.fixed.steps}

@@ -22,7 +22,7 @@ from simlib.analysis.review.requirements import Requirements
 from simlib.analysis.review.trial import Example, counterexamples, over_limit, quick_search, trouble, typical_examples
 from simlib.analysis.sampling.intervals import estimate_of
 from simlib.analysis.sampling.sample import Sample
-from simlib.analysis.sampling.sampler import sampling
+from simlib.analysis.sampling.sampler import TRIAL, sampling, trial_of
 from simlib.analysis.search.bounds import KINDS, kinds_for, usual_properties
 from simlib.scenario.idle import idle_settings
 from simlib.scenario.measures import find_measure
@@ -33,19 +33,23 @@ Steps: TypeAlias = Generator[Progress[Any], None, _Answer]
 Plan: TypeAlias = frozenset[Placed]
 
 LEAST_GAIN = 0.15  # A shortfall is a sum of logarithms, so this is about 15% fewer bad outcomes.
-_TRIAL_INTENTS, _MOST_REJECTED = 400, 4
+_MOST_REJECTED = 4
 _LEAST_PROMISE = 0.08
 _NEGLIGIBLE = 1e-4  # of all intents
 _MARGIN = 0.7  # A count that is only just within its limit would leave the gate undecided.
 
 
-@dataclass
+@dataclass(eq=False)
 class Trial:
     plan: Plan
     fixed: Fixed  # It also has the fixes that follow from the plan.
     sample: Sample
     fewest: dict[str, int]  # the fewest faults with which the quick search violates each property
     examples: list[Example] | None = None
+
+    @property
+    def design(self) -> Scenario:
+        return self.fixed.design
 
 
 class Chooser:
@@ -111,12 +115,17 @@ class Chooser:
             total += (1 + excess * (5 if is_cost else 1)) * (1 if required.are_defaults else 3) if excess > 0 else 0
         return total
 
+    def count_missed(self, trial: Trial) -> int:
+        required = self._required
+        broken = [name for name in required.holds if self._fewest(trial, name) <= required.bounds.faults]
+        return len(broken) + sum(estimate_of(trial.sample, name).value > most for name, most in required.limits.items())
+
     def broken_sooner(self, trial: Trial) -> dict[str, int]:
         """Find the properties that are not required, and that one fault or none now violates where it took more."""
         return {
             name: faults
             for name, faults in trial.fewest.items()
-            if name in usual_properties(trial.fixed.design) and name not in self._required.holds
+            if name in usual_properties(trial.design) and name not in self._required.holds
             if faults < min(self.baseline.fewest.get(name, 2), 2)
         }
 
@@ -128,10 +137,10 @@ class Chooser:
         return fewest
 
     def _stands(self, example: Example, trial: Trial) -> bool:
-        return self._cured(example, trial.fixed.design) < 1
+        return self._cured(example, trial.design) < 1
 
     def _add(self, now: Trial, builders: Collection[str], rejected: set[Plan]) -> Steps[Trial | None]:
-        examples, design = dict(self._examples(now)), now.fixed.design
+        examples, design = dict(self._examples(now)), now.design
         cures: dict[Plan, dict[Example, float]] = {}
         for group in self._candidates(now, examples, builders):
             fixed = Fixed(design).with_fixes(group - now.plan, self._keep)
@@ -163,7 +172,7 @@ class Chooser:
 
     def _candidates(self, now: Trial, examples: Collection[Example], builders: Collection[str]) -> Iterator[Plan]:
         """Give each fix that removes a cause, on one hop and on all: alone, with its companions, and with theirs."""
-        design = now.fixed.design
+        design = now.design
         for fix in (fix for fix in FIXES.values() if fix.builder in builders):
             places = [Placed(fix, hop) for hop in design.hops]
             places = [placed for placed in places if any(each.is_removed_by([placed]) for each in examples)]
@@ -203,7 +212,7 @@ class Chooser:
         for trial in list(self._trials.values()) if self._required.are_defaults else ():
             for each in (each for each in trial.examples or () if each.is_removed_by([placed])):
                 yield Progress(0)
-                lost = self._cured(each, now.fixed.design) - self._cured(each, smaller.fixed.design)
+                lost = self._cured(each, now.design) - self._cured(each, smaller.design)
                 left = now.sample.mean(self._trouble) + _NEGLIGIBLE
                 if lost * each.weight * trial.sample.mean(self._trouble) > LEAST_GAIN * left:
                     return None
@@ -221,7 +230,7 @@ class Chooser:
             fewest, found = yield from quick_search(design, self.requirements_for(design))
             self._counterexamples += found
             known = self._before.sample if not fixed.steps else None
-            sample = known or (yield from sampling([design], _TRIAL_INTENTS))[0]
+            sample = known or (yield from sampling([trial_of(design)], TRIAL))[0]
             self._trials[design] = Trial(plan, fixed, sample, fewest)
         self._trials[design].plan = plan
         return self._trials[design]

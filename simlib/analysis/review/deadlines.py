@@ -5,16 +5,16 @@ The others give it a caller that waits for ever, to see how long its task takes.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from simlib.analysis.worst_case import FaultSchedule, always, without_faults, worst_case_trace
-from simlib.model import TooManySteps
+from simlib.analysis.worst_case import FaultSchedule, WorstCaseDecisions, always, without_faults, worst_case_trace
+from simlib.model import SECOND, TooManySteps, run
 from simlib.model.engine.causes import ClientReason, EndReason
 from simlib.model.engine.states import BELIEFS, ClientState
 from simlib.model.engine.trace import ClientMove, EventKind, Note, Record, TaskMove
-from simlib.scenario.hops import FIRST_HOP, prefix_of
+from simlib.scenario.hops import prefix_of
 from simlib.scenario.schema import Scenario
 from simlib.scenario.settings import SETTINGS, hop_settings
 from simlib.scenario.spread import p50, p99
@@ -65,8 +65,8 @@ def early_give_up(scenario: Scenario, hop: str) -> EarlyGiveUp | None:
     if not scenario.hops[hop].server.calls:
         return None
     try:
-        waits, how, limit = _first_give_up(scenario, hop)
-        too_long = [(time, when) for time, when in _task_durations(scenario, hop) if time > waits]
+        waits, how, limit = _first_give_up(_with_an_endless_task(scenario, hop))
+        too_long = [each for each in _task_durations(_for_a_patient_caller(scenario, hop)) if each[0] > waits]
     except TooManySteps:  # The run itself reports that.
         return None
     if not too_long:
@@ -83,11 +83,15 @@ def early_give_up(scenario: Scenario, hop: str) -> EarlyGiveUp | None:
     return EarlyGiveUp(limit, max(too_long)[0], warning)
 
 
-def _first_give_up(scenario: Scenario, hop: str) -> tuple[float, str, str]:
-    """Say when a task that never ends is given up or begun again, in what way, and because of which setting."""
+def _with_an_endless_task(scenario: Scenario, hop: str) -> Scenario:
     design = without_faults(scenario)
     own = {key.local_name: key.get(design) for key in hop_settings(hop).values() if key.local_name in SETTINGS}
-    endless = Scenario().vary({**own, **_NO_CALLS, "server.work": LONGEST_DURATION, "workload.intents": 1})
+    return Scenario().vary({**own, **_NO_CALLS, "server.work": LONGEST_DURATION, "workload.intents": 1})
+
+
+@lru_cache(maxsize=256)
+def _first_give_up(endless: Scenario) -> tuple[float, str, str]:
+    """Say when a task that never ends is given up or begun again, in what way, and because of which setting."""
     limit = "proxy.retry_after"  # Only this repeats a message while no wait has run out.
     for record in worst_case_trace(endless, {}, _MOST_STEPS).records:
         limit = _LIMITS.get(_event_of(record), limit)
@@ -100,36 +104,38 @@ def _first_give_up(scenario: Scenario, hop: str) -> tuple[float, str, str]:
     return math.inf, "", limit
 
 
-def _task_durations(scenario: Scenario, hop: str) -> Iterator[tuple[float, str]]:
-    """Give the time that a task takes for a caller that waits for ever, in the likeliest case first."""
+def _for_a_patient_caller(scenario: Scenario, hop: str) -> Scenario:
     top = scenario.hops[hop].server
     calls = {"server.work": top.work, "server.calls": top.calls, "server.call_order": top.call_order}
     agents = {name: scenario.agents[name] for name in hops_below(scenario, hop)}
-    patient = without_faults(Scenario(client={"timeout": LONGEST_DURATION, "attempts": 1}).vary(calls, agents=agents))
+    return without_faults(Scenario(client={"timeout": LONGEST_DURATION, "attempts": 1}).vary(calls, agents=agents))
+
+
+@lru_cache(maxsize=256)
+def _task_durations(patient: Scenario) -> list[tuple[float, str]]:
+    """Give the time that a task takes for a caller that waits for ever, in the likeliest case first."""
     usual, slow = (
         patient.vary({f"{prefix_of(name)}server.work": level(each.server.work) for name, each in patient.hops.items()})
         for level in (p50, p99)
     )
-    yield _time_taken(usual, {}), "even with usual work and no fault"
-    yield _time_taken(slow, {}), "if all work is at its p99"
-    if waits := {name: each.client.answer_after for name, each in agents.items() if each.client.answer_after}:
+    times = [
+        (_time_taken(usual, {}), "even with usual work and no fault"),
+        (_time_taken(slow, {}), "if all work is at its p99"),
+    ]
+    if waits := {name: each.client.answer_after for name, each in patient.agents.items() if each.client.answer_after}:
         asked = usual.vary({f"{prefix_of(name)}client.answer_after": p99(wait) for name, wait in waits.items()})
-        yield _time_taken(asked, {}, asks=True), "if a person below is slow to answer"
+        times.append((_time_taken(asked, {}, asks=True), "if a person below is slow to answer"))
     faults = {"every reply from {} is lost": ("send.reply", "drop"), "{} hangs": ("before_effect", "hang")}
-    yield max(
+    with_a_fault = (
         (_time_taken(usual, {(name, step): always(kind)}), f"if {words.format(name)}")
-        for name in top.calls
+        for name in patient.server.calls
         for words, (step, kind) in faults.items()
     )
+    return [*times, max(with_a_fault)]
 
 
 def _time_taken(scenario: Scenario, schedule: FaultSchedule, asks: bool = False) -> float:
-    moves = (
-        record
-        for record in worst_case_trace(scenario, schedule, _MOST_STEPS, asks).records
-        if isinstance(record, ClientMove)
-    )
-    return max(move.time for move in moves if move.hop == FIRST_HOP)
+    return run(scenario, WorstCaseDecisions(scenario, schedule, asks), most_steps=_MOST_STEPS).finished[1] / SECOND
 
 
 def _event_of(record: Record) -> object:

@@ -1,5 +1,6 @@
 """Judge whether a design meets its requirements. `check`, `gate`, `advice` and `report` all do it this way."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -49,12 +50,15 @@ class Evaluation:
     requirements: Requirements
     verdict: DesignVerdict | None = None
     sample: Sample | None = None
-    is_partial: bool = False  # The search was shorter than the gate's, so it can fail a property but pass none.
 
     @cached_property
     def results(self) -> tuple[RequirementResult, ...]:
         required = self.requirements
         return *map(self.of_property, required.holds), *map(self._of_limit, required.limits)
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.verdict and self.verdict.is_partial)
 
     @property
     def passed(self) -> bool | None:
@@ -76,8 +80,6 @@ class Evaluation:
         if not self.verdict:
             return RequirementResult(name, None, unknown="It has not been searched yet.")
         result = RequirementResult(name, self.verdict.findings[name].holds, self.verdict)
-        if result.met and self.is_partial:
-            return replace(result, met=None)
         if not result.met or not self.sample or why_unknown(self.sample):
             return result
         (unit, per), rate = self.sample.unit, estimate_of(self.sample, PROPERTIES[name])
@@ -110,8 +112,12 @@ def evaluate(
     sample: Sample | None = None,
     also: Sequence[str] = (),
     budget: int = BUDGET,
+    stops_early: bool = False,
 ) -> Job[Evaluation]:
-    """Sample the design, unless a `sample` is given, and search it. The properties in `also` are judged too."""
+    """Sample the design, unless a `sample` is given, and search it. The properties in `also` are judged too.
+
+    With `stops_early`, the search ends at the first violation of a required property.
+    """
     found = Evaluation(scenario, requirements, None, sample)
     properties = tuple(dict.fromkeys([*also, *requirements.holds]))
 
@@ -125,14 +131,19 @@ def evaluate(
     if searching:
         found = with_sample((yield from part(sampling([scenario], intents), 0, searching, with_sample)))
     if properties:
-        search = judge(scenario, requirements.bounds, properties, budget)
+        search = judge(scenario, requirements.bounds, properties, budget, requirements.holds if stops_early else ())
         found = with_verdict((yield from part(search, searching, 0.9, with_verdict)))
     if found.verdict and found.verdict.beyond_bounds and not found.sample:
         with suppress(LabError):  # some designs have no rate, such as one whose intents all begin at once
             found = with_sample((yield from part(sampling([scenario], intents), 0.9, 1, with_sample)))
-    most = _MOST_GROWTH * found.sample.size if found.sample else 0
-    while found.sample and found.sample.size < most and found.more_intents_may_decide:
-        found = with_sample((yield from part(sampling([found.sample], 2 * found.sample.size), 0.9, 1, with_sample)))
+    if found.sample and found.more_intents_may_decide:
+        most = _MOST_GROWTH * found.sample.size
+
+        def is_enough(grown: Sample) -> bool:
+            return grown.size >= most or not with_sample([grown]).more_intents_may_decide
+
+        job = sampling([found.sample], enough=is_enough, effort=math.inf)
+        found = with_sample((yield from part(job, 0.9, 1, with_sample)))
     return found
 
 

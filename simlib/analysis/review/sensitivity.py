@@ -9,9 +9,8 @@ from typing import Any
 from simlib.analysis.progress import Job, Progress, part
 from simlib.analysis.sampling.caveats import why_unknown
 from simlib.analysis.sampling.intervals import Estimate, difference
-from simlib.analysis.sampling.plan import PILOT
 from simlib.analysis.sampling.sample import Sample
-from simlib.analysis.sampling.sampler import FEWEST_INTENTS, sampling
+from simlib.analysis.sampling.sampler import sampling, trial_of, trial_size
 from simlib.errors import LabError
 from simlib.scenario.measures import BAD_OUTCOMES
 from simlib.scenario.schema import Scenario
@@ -21,7 +20,6 @@ from simlib.scenario.traits import Trait
 
 # A rate that is too small to have been measured well may be wrong by more than anything else.
 SMALL_RATE, SMALL_RATE_FACTOR, FACTOR = 0.01, 10, 2
-_STEPS, _FEWEST, _MOST = 700_000, 400, 2 * PILOT  # The model's steps for all trials, and the intents of one.
 _LEAST_SHARE = 0.02  # A change that is a smaller share of all bad outcomes does not matter.
 
 
@@ -48,22 +46,22 @@ class Sensitivity:
     inputs: tuple[VariedInput, ...]  # The one that matters most comes first.
     unit: str
     intents: int
+    has_random_routing: bool  # Unlike in the main sample, requests do not take exact turns at the replicas.
 
 
 def varying(sample: Sample, intents: int | None) -> Job[Sensitivity]:
     """Vary one assumption at a time. The trials are small, so all of them use the sample's best tuned proposals."""
     scenario = sample.scenario
-    varied = dict(_varied(scenario, bool(sample.plan.margin)))
-    steps_each = sum(batch.steps for batch in sample.batches) / sample.intents
-    affordable = int(_STEPS / max(steps_each * 2 * len(varied), 1)) // 100 * 100
-    size = max(min(max(affordable, _FEWEST), _MOST), sample.plan.smallest)
-    size = min(size, max(intents // 4, FEWEST_INTENTS)) if intents else size
-    found, share = Sensitivity((), sample.unit[0], size), 1 / (len(varied) + 1)
-    [base] = yield from part(sampling([scenario], size, like=sample), 0, share)
+    start = trial_of(scenario)
+    varied = dict(_varied(scenario, bool(start.plan.margin)))
+    size = trial_size(sample, 2 * len(varied) + 1, intents)
+    found, share = Sensitivity((), sample.unit[0], size, start.plan.scheme != sample.plan.scheme), 1 / (len(varied) + 1)
+    [base] = yield from part(sampling([start], size, like=sample), 0, share)
     least = _LEAST_SHARE * sample.mean("bad") * sample.unit[1]
     for done, (name, designs) in enumerate(varied.items(), 1):
         yield Progress(done * share, "Varying the assumptions", partial(replace, found))
-        samples = yield from part(sampling(designs, size, like=sample), done * share, (done + 1) * share)
+        job = sampling([*map(trial_of, designs)], size, like=sample)
+        samples = yield from part(job, done * share, (done + 1) * share)
         variations = tuple(_variation(name, base, each, least) for each in samples)
         inputs = [*found.inputs, VariedInput(name, find_setting(name).get(scenario), variations)]
         found = replace(found, inputs=tuple(sorted(inputs, key=lambda each: -each.largest_change)))

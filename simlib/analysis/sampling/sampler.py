@@ -25,7 +25,7 @@ from simlib.analysis.parallel import map_lazily, one_core
 from simlib.analysis.progress import Job, Progress
 from simlib.analysis.sampling.batch import BatchSpec, run_batch
 from simlib.analysis.sampling.intervals import estimate_of, tolerance
-from simlib.analysis.sampling.plan import PILOT, Scheme, one_offs, plan_for, run_sizes
+from simlib.analysis.sampling.plan import PILOT, Plan, Scheme, one_offs, plan_for, run_sizes
 from simlib.analysis.sampling.proposals import Mixture, pilot_mixture
 from simlib.analysis.sampling.sample import Sample
 from simlib.analysis.sampling.tuning import tuned_mixture
@@ -35,7 +35,7 @@ from simlib.scenario.schema import Scenario
 from simlib.scenario.script import MOST_INTENTS
 from simlib.scenario.units import parse_count
 
-FEWEST_INTENTS = 100
+FEWEST_INTENTS, TRIAL = 100, 400
 _TUNED_AT = (PILOT, 4 * PILOT)
 _SHARE_OF_ALL_BAD = 0.005
 _CAP_IN_INTENTS, _CAP_IN_STEPS = 32_000, 600_000
@@ -96,6 +96,23 @@ def sample(design: Scenario | Sample, intents: int | None = None, effort: float 
     return last.best()[0]
 
 
+def trial_of(design: Scenario) -> Sample:
+    """Start a small sample that only has to show which way a change goes.
+
+    Stretches of the full traffic take thousands of intents. A trial thins the traffic instead, so that each request
+    reaches a random replica.
+    """
+    plan = plan_for(design, TRIAL)
+    return Sample(design, Plan(Scheme.THINNED) if plan.scheme is Scheme.STRETCHES else plan)
+
+
+def trial_size(like: Sample, trials: int, intents: int | None) -> int:
+    """Size so many trials of designs like this one so that together they cost about as much as one full sample."""
+    affordable = int(_affordable(like) / trials) // 100 * 100
+    size = max(min(max(affordable, TRIAL), 2 * PILOT), trial_of(like.scenario).plan.smallest)
+    return min(size, max(intents // 4, FEWEST_INTENTS)) if intents else size
+
+
 def _starting_point(given: Scenario | Sample, intents: int | None, as_written: bool) -> Sample:
     if not isinstance(given, Sample):
         return Sample(given, plan_for(given, intents or PILOT, as_written))
@@ -122,14 +139,17 @@ def _next_size(sample: Sample, intents: int | None, effort: float, enough: Calla
 
 
 def _cap(sample: Sample, effort: float) -> float:
-    affordable = _CAP_IN_STEPS * sample.size / max(sum(batch.steps for batch in sample.batches), 1)
-    return min(max(effort * min(_CAP_IN_INTENTS, affordable or _CAP_IN_INTENTS), 2 * PILOT), MOST_INTENTS)
+    return min(max(effort * min(_CAP_IN_INTENTS, _affordable(sample) or _CAP_IN_INTENTS), 2 * PILOT), MOST_INTENTS)
+
+
+def _affordable(sample: Sample) -> float:
+    return _CAP_IN_STEPS * sample.size / max(sum(batch.steps for batch in sample.batches), 1)
 
 
 def _planned(sample: Sample, size: int, like: Sample | None) -> Sample:
     """Return a sample of this size, with the specs of all its runs and the batches that it can take over."""
     design = sample.scenario
-    plan = plan_for(design, size, sample.plan.scheme is Scheme.EPISODE, sample.plan.focus)
+    plan = plan_for(design, size) if sample.plan.smallest else sample.plan
     sizes, kept = run_sizes(design, plan, size), 0
     while plan == sample.plan and kept < min(sample.runs, len(sizes)) and sample.specs[kept].intents == sizes[kept]:
         kept += 1

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from simlib.analysis.interaction import contested_resource
 from simlib.analysis.records import Floats, Ints
 from simlib.analysis.sampling.plan import (
     ZONES_OF_STRETCHES,
@@ -49,7 +50,9 @@ def thinned_traffic(design: Scenario, zones: Ints) -> Traffic:
         span = max(_RESTARTS_IN_A_RUN * max(each.gap for each in restarts), to_fill, *crashes)
     start, span = _counted_time(design, span, random)
     starts, ratios = _times_in_zones(*zones_of(design, start, start + span, reach_of(design)), zones, random)
-    background = {each.hop: trial_run(design).calls[each.hop] / gap for each in restarts if each.server.replicas > 1}
+    # It matters whose turn it is only where the replicas differ.
+    hops = design.hops if contested_resource(design) else [each.hop for each in restarts]
+    background = {hop: trial_run(design).calls[hop] / gap for hop in hops if design.hops[hop].server.replicas > 1}
     return Traffic(_arrivals(design, starts, background), span, _restarts_in(design, start, start + span), ratios)
 
 

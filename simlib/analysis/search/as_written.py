@@ -30,6 +30,7 @@ _SIZES_IF_WORSENING = (25_000, 125_000)
 _STEPS_IF_WORSENING, _MOST_STEPS = 20, 30_000_000  # the first is a multiple of the budget
 _WORSENING = 1.1  # the rise in the median latency from the second quarter of a run to the last
 _COMMON_RATE, _COMMON_RESTARTS = 0.03, 12  # the second is for one run
+_RESTARTS = ("server.restart_every", "server.deploy_every")
 _MOST_REPEATS, _CALM_BETWEEN = 300, 60.0  # of timed events in one run; the second is in seconds
 _REPLAYED = 10  # violators of one property in one run
 _LONGEST_RUN = 100 * 365 * DAY
@@ -106,7 +107,7 @@ class WrittenSample:
     def _growing(self, scenario: Scenario) -> Generator[None, None, Ledger]:
         """Judge ever longer runs. A queue that is still growing gets much longer ones, since it must overflow."""
         sizes: tuple[int, ...] = _SIZES[:2] if self._interacts or is_random(scenario) else (1,)
-        if _is_beyond_the_search(scenario):
+        if _needs_long_runs(scenario):
             sizes = (*_SIZES, *_SIZES_IF_WORSENING)
         for size, larger in zip(sizes, (*sizes[1:], None), strict=True):
             ledger = yield from self._judge(_of_size(scenario, size), may_need_others=True)
@@ -236,9 +237,15 @@ def _timed_faults(ledger: Ledger) -> Iterator[tuple[_FaultMet, float]]:
 
 
 def _is_beyond_the_search(scenario: Scenario) -> bool:
-    """Say whether it has load, slow messages or faults that go by the clock. Without those, a small sample will do."""
+    return _needs_long_runs(scenario) or any(Trait.SHARED in setting.traits for setting in fault_settings(scenario))
+
+
+def _needs_long_runs(scenario: Scenario) -> bool:
+    """Say whether it has load, slow messages, bursts or timed events. Recurring restarts are made common instead."""
     has_slow_messages = any(isinstance(hop.network.latency, Spread) for hop in scenario.hops.values())
-    is_timed = any(Trait.SHARED in setting.traits for setting in fault_settings(scenario))
+    is_timed = any(
+        Trait.SHARED in each.traits and each.local_name not in _RESTARTS for each in fault_settings(scenario)
+    )
     return has_slow_messages or is_timed or bool(settings_with(scenario, Trait.CONTESTED))
 
 
@@ -291,7 +298,7 @@ def _with_common_faults(ledger: Ledger) -> Scenario:
         hop = ledger.agents[key.hop] if key.hop else ledger
         if key.kind.name == "rate" and not (key.local_name == "server.hang_rate" and hop.settings.server.workers):
             changes[key.name] = _COMMON_RATE * intents / max(sum(hop.calls), intents)
-        elif key.local_name in ("server.restart_every", "server.deploy_every"):
+        elif key.local_name in _RESTARTS:
             changes[key.name] = min(key.get(scenario), max(intents * scenario.workload.interval / _COMMON_RESTARTS, 1))
     return scenario.vary(changes)
 

@@ -1,6 +1,7 @@
 """`check`, `gate`, `advice` and `report` all share this verdict on a design's properties."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 from simlib.analysis.progress import Job, Progress
@@ -29,6 +30,7 @@ class DesignVerdict:
     sampled_intents: int
     beyond_bounds: tuple[str, ...]  # the properties that pass, though the sample violates them with more faults
     why_unknown: str  # why the sample cannot tell, if it cannot
+    is_partial: bool  # It stopped at a violation, so it passes nothing, and fewer faults may be enough for that.
 
     @property
     def holds(self) -> bool | None:
@@ -40,14 +42,19 @@ def all_hold(answers: Sequence[bool | None]) -> bool | None:
     return False if False in answers else None if None in answers else True
 
 
-def judge(scenario: Scenario, bounds: Bounds, properties: Sequence[str], budget: int = BUDGET) -> Job[DesignVerdict]:
-    """A property passes only if neither the search nor the sample has a violation within the bounds."""
+def judge(
+    scenario: Scenario, bounds: Bounds, properties: Sequence[str], budget: int = BUDGET, stop_at: Collection[str] = ()
+) -> Job[DesignVerdict]:
+    """A property passes only if neither the search nor the sample has a violation within the bounds.
+
+    The work ends as soon as one of the properties in `stop_at` is violated.
+    """
     design = scenario.without_text()
     sample, search = WrittenSample(design, bounds, properties, budget), Exploration(design, bounds, budget)
     is_sampled, slow = False, dict[str, PropertyFinding]()
 
-    def verdict() -> DesignVerdict:
-        is_complete = search.searched == bounds.faults and is_sampled and not sample.why_unknown
+    def verdict(is_partial: bool = False) -> DesignVerdict:
+        is_complete = search.searched == bounds.faults and is_sampled and not (sample.why_unknown or is_partial)
         findings = dict.fromkeys(properties, PropertyFinding(True if is_complete else None))
         for name, found in (*search.findings(properties).items(), *sample.findings.items(), *slow.items()):
             if findings[name].holds is not False or found.fault_count < findings[name].fault_count:
@@ -64,6 +71,7 @@ def judge(scenario: Scenario, bounds: Bounds, properties: Sequence[str], budget:
             sample.intents,
             tuple(name for name in properties if findings[name].holds and name in sample.seen),
             sample.why_unknown,
+            is_partial,
         )
 
     def is_settled(name: str) -> bool:
@@ -83,17 +91,25 @@ def judge(scenario: Scenario, bounds: Bounds, properties: Sequence[str], budget:
                 return
             start = until
 
-    # Single faults are quick to search, and what they violate needs less sampling. More faults take far longer.
-    first = min(bounds.faults, 1)
-    middle = 0.3 if bounds.faults > first else 1.0
-    yield from search_up_to(first, 0, middle / 2)
-    for _ in sample.steps({name: found.cost for name, found in search.total.violations.items()}):
-        yield Progress(middle * (1 + sample.done) / 2, "Sampling the file as written", verdict)
-    counts = {name: found.cost for name, found in search.total.violations.items()}
-    counts |= {name: found.fault_count for name, found in sample.findings.items()}
-    for _ in with_a_slow_message(design, [name for name in properties if counts.get(name) != 0], budget, slow):
-        yield Progress(middle, "Searching slow messages", verdict)
-    is_sampled = True
-    if search.searched == first:
-        yield from search_up_to(bounds.faults, middle, 1)
+    def steps() -> Generator[Progress[DesignVerdict], None, None]:
+        """Single faults are quick to search, and what they violate needs less sampling. More faults take far longer."""
+        nonlocal is_sampled
+        first = min(bounds.faults, 1)
+        middle = 0.3 if bounds.faults > first else 1.0
+        yield from search_up_to(first, 0, middle / 2)
+        counts = {name: found.cost for name, found in search.total.violations.items()}
+        for _ in sample.steps(counts):
+            yield Progress(middle * (1 + sample.done) / 2, "Sampling the file as written", verdict)
+        counts |= {name: found.fault_count for name, found in sample.findings.items()}
+        for _ in with_a_slow_message(design, [name for name in properties if counts.get(name) != 0], budget, slow):
+            yield Progress(middle, "Searching slow messages", verdict)
+        is_sampled = True
+        if search.searched == first:
+            yield from search_up_to(bounds.faults, middle, 1)
+
+    with closing(steps()) as work:
+        for step in work:
+            if any(name in found for name in stop_at for found in (search.total.violations, sample.findings, slow)):
+                return verdict(is_partial=True)
+            yield step
     return verdict()

@@ -184,8 +184,8 @@ def _requirement(result: RequirementResult) -> Inline:
 
 def _result(result: RequirementResult) -> Inline:
     """The note under the table gives the bounds within which a property is met."""
-    if result.verdict and result.verdict.findings[result.name].holds:
-        return mark(result), "" if result.met else aside("a short search found no violation")
+    if result.verdict and result.met is not False and (result.met or result.verdict.is_partial):
+        return mark(result), "" if result.met else aside("the search stopped early")
     return mark(result), aside(finding_phrase(result))
 
 

@@ -64,6 +64,8 @@ def sensitivity_fold(found: Sensitivity) -> Fold:
         f"Each assumption was divided and multiplied by {FACTOR}. For rates of {SMALL_RATE:.0%} or less, "
         f"the factor was {SMALL_RATE_FACTOR}. Each trial ran the current design for {plural(found.intents, 'intent')}."
     )
+    if found.has_random_routing:
+        method += " In the trials, each request reaches a random replica, as it does under uneven traffic."
     blocks: list[Block] = (
         [Table(["assumption", "if it were", f"change in bad outcomes {found.unit}"], rows, (2,))] if rows else []
     )
