@@ -1,7 +1,9 @@
 """Search every schedule of no fault, then of one, then of two, until each property is settled.
 
 A round first tries each schedule at the usual task durations, and no property passes unless that is complete. It then
-searches all other durations under each schedule, as far as an allowance goes, and draws the rest at random.
+turns to other durations, as far as an allowance goes. Most violations that the usual ones miss show with every task at
+its longest, or at durations that changed the runs of the round before, so it surveys those first. Then it searches all
+durations under each schedule, and draws the rest at random.
 """
 
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
@@ -12,7 +14,7 @@ from typing import TypeVar
 from simlib.analysis.parallel import has_one_core, map_lazily
 from simlib.analysis.progress import drain
 from simlib.analysis.search.bounds import Bounds
-from simlib.analysis.search.compiled import MEDIAN, SLOW, Durations
+from simlib.analysis.search.compiled import LONGEST, MEDIAN, SLOW, Durations
 from simlib.analysis.search.counterexample import PropertyFinding, counterexample
 from simlib.analysis.search.deploys import deploys_of
 from simlib.analysis.search.durations import Hints
@@ -26,8 +28,8 @@ from simlib.scenario.script import Fault
 Cell = tuple[str, str, str]  # a hop, a step, and a kind of fault
 _Job = TypeVar("_Job", Extension, DurationJob)
 _Stepping = Callable[[DurationJob], Generator[None, None, JobResult]]
-_EFFORT_PER_RUN_OF_BUDGET = 4  # the allowance for durations, in all rounds together
-_SHARE_OF_WHAT_IS_LEFT = {0: 0.15, 1: 0.35}  # by the round's faults; later rounds share alike
+_EFFORT_PER_RUN_OF_BUDGET = 1  # the allowance for durations, in all rounds together
+_FIRST_SHARE, _LATER_SHARE = 0.2, 0.5  # of what is left of the allowance, for the round without faults and for others
 _SLACK = 3  # most schedules need far less than their share
 _LEAST_ALLOWANCE = 40_000
 _DRAWN = 0.25  # the effort for random durations, as a share of the allowance that ran out
@@ -88,16 +90,17 @@ class Exploration:
                     return
                 yield (done := done + 1) / (len(roots) + len(parents)) / (1 + self._has_spreads)
         if self._has_spreads:
-            share = _SHARE_OF_WHAT_IS_LEFT.get(faults, 1 / (self._bounds.faults - faults + 1))
+            share = _LATER_SHARE if faults else _FIRST_SHARE
             before, allowance = self.total.effort, max(self._allowance, _LEAST_ALLOWANCE / 2) * share
-            for _ in self._search_durations(allowance):
+            for _ in self._search_durations(parents, allowance):
                 yield min(1 + (self.total.effort - before) / (allowance * (1 + _DRAWN)), 2) / 2
             self._allowance -= min(self.total.effort - before, allowance)
         self.searched = faults
 
-    def _search_durations(self, allowance: float) -> Iterator[None]:
+    def _search_durations(self, parents: list[Extension], allowance: float) -> Iterator[None]:
         end = self.total.effort + allowance
-        nodes, is_complete = yield from self._other_schedules(allowance / 2)
+        yield from self._survey(parents, end)
+        nodes, is_complete = yield from self._other_schedules((end - self.total.effort) / 2)
         left: dict[tuple[int, Shape], DurationJob] = {}
         for situation, node in (*self._usual, *nodes):
             if not node.is_equivalent:
@@ -137,6 +140,18 @@ class Exploration:
             for node in result.nodes
             if (situation, node.schedule, node.durations) not in usual
         ]
+
+    def _survey(self, parents: list[Extension], end: float) -> Iterator[None]:
+        longest = {
+            (situation, shape_of(node.schedule)): Extension(situation, Node(node.schedule, Durations(LONGEST)))
+            for situation, node in reversed(parents)
+            if not node.is_equivalent
+        }
+        for jobs in (longest.values(), self._others):
+            for _ in self._results(self._jobs.survey, jobs):
+                if self.total.effort > end:
+                    return
+                yield
 
     def _other_schedules(self, allowance: float) -> Generator[None, None, tuple[list[Extension], bool]]:
         """List the schedules whose steps only other durations reach, and say whether that is all of them."""

@@ -9,7 +9,7 @@ from simlib.analysis.search.bounds import KINDS, Bounds
 from simlib.analysis.search.compiled import Durations, PlannedFault, Schedule, Situation
 from simlib.analysis.search.durations import DurationSearch, Hints, RunSummary, atypicality_of
 from simlib.analysis.search.observed import ObservedRun
-from simlib.analysis.search.signature import Shape
+from simlib.analysis.search.signature import Shape, shape_of
 from simlib.analysis.search.successors import Node, Successors, is_held
 
 _EFFORT_OF_A_PLAIN_RUN = 30
@@ -76,6 +76,15 @@ class SearchJobs:
             runner.result.nodes.append(node)
             if runner.result.spent > budget:
                 break
+        return runner.result
+
+    def survey(self, job: Extension) -> JobResult:
+        """Do as `grow` does, but run only one schedule of each shape."""
+        runner, parent = _Runner(self, job.situation), job.node
+        run = runner.run(parent)
+        children = () if run.has_unused_fault else Successors(run, parent, runner.bounds).with_another_fault()
+        for node in {shape_of(node.schedule): node for node in children if not node.is_equivalent}.values():
+            runner.run(node)
         return runner.result
 
     def list_children(self, allowance: float, job: Extension) -> JobResult:

@@ -1,12 +1,13 @@
 """One run under a fault schedule, which notes the steps that it passes and the properties that it violates."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
+from math import inf
 from operator import itemgetter
 from typing import Any
 
 from simlib.analysis.records import violations
-from simlib.analysis.search.clocks import ObservedClock, PollRound, Skip, SkippingClock
+from simlib.analysis.search.clocks import ObservedClock, SkippingClock
 from simlib.analysis.search.compiled import CompiledScenario, Durations, ExecutionId, Schedule, StepPass
 from simlib.analysis.search.dual_time import DualTime
 from simlib.model import Decisions, Intent, run
@@ -37,13 +38,14 @@ class ObservedRun(Decisions):
         for fault in schedule:
             self.waiting.setdefault(fault.step_pass, []).append(fault)
         self.intents: dict[tuple[str, int], Intent] = {}
-        self._skips: list[tuple[Pass, Pass, float, int]] = []  # a poll's request and reply, its period, and how many
-        self._looked_at = 0
+        self._skips: list[tuple[list[Pass], float, int]] = []  # a poll's request and reply, its period, and how many
+        self._looked_at: dict[str, int] = {}
+        self._last_polls: dict[str, list[Pass]] = {}
         self._turns_due: dict[
             str, int
         ] = {}  # by hop: skipped polls, which have yet to take their turns at the replicas
         skips = any(hop.timing.polls for hop in compiled.hops.values())
-        self.time = SkippingClock(self._last_poll) if skips else ObservedClock()
+        self.time = SkippingClock(self) if skips else ObservedClock()
         self.ledger = run(compiled.scenario, self, clock=self.time)
 
     def faults(self, intent: Intent, step: str, nth: int) -> list[Fault]:
@@ -84,7 +86,7 @@ class ObservedRun(Decisions):
     def passes(self) -> list[Pass]:
         skipped = [
             (time + period * later, (hop, step, intent, nth + later))
-            for *poll, period, polls in self._skips
+            for poll, period, polls in self._skips
             for later in range(1, polls + 1)
             for time, (hop, step, intent, nth) in poll
         ]
@@ -99,33 +101,30 @@ class ObservedRun(Decisions):
         time += sum(microseconds(fault.by) for fault in faults if fault.do == "delay")
         return [time, *(time + microseconds(fault.by) for fault in faults if fault.do == "duplicate")]
 
-    def _last_poll(self) -> Skip | None:
-        passes, self._looked_at = self.simulated[self._looked_at :], len(self.simulated)
-        if len(passes) != len(POLL_STEPS):
-            return None
-        (_, request), (_, reply) = passes
-        is_plain = (request[1], reply[1]) == POLL_STEPS and request not in self.waiting and reply not in self.waiting
-        return partial(self._skip, passes[0], passes[1]) if is_plain else None
+    def has_only_polled(self, hop: str) -> bool:
+        """Say whether all that happened since the last such question was one poll on this hop, and any on others."""
+        passes, self._looked_at[hop] = self.simulated[self._looked_at.get(hop, 0) :], len(self.simulated)
+        self._last_polls[hop] = own = [each for each in passes if each[1][0] == hop]
+        are_polls = all(step_pass[1] in POLL_STEPS and step_pass not in self.waiting for _, step_pass in passes)
+        return are_polls and tuple(step_pass[1] for _, step_pass in own) == POLL_STEPS
 
-    def _skip(self, request: Pass, reply: Pass, last: PollRound) -> int:
-        period, took, rounds, most = last
-        hop, _, number, _ = request[1]
+    def idle_polls_ahead(self, hop: str, period: float, delay: float, rounds: int) -> float:
+        """Count the polls that are sure to go as the last one did, if nothing else happens."""
         settings = self.compiled.hops[hop]
         # A replica that has crashed stays in the rotation, unlike one that a deploy takes out.
         may_differ = any(fault.do == "crash" and fault.agent == hop for fault in self.schedule)
-        is_settled = rounds >= settings.timing.polls_until_settled(period, may_differ)
-        if not is_settled or took != 2 * settings.latency:
+        if rounds < settings.timing.polls_until_settled(period, may_differ) or period != delay + 2 * settings.latency:
             return 0
-        for _, (_, step, _, nth) in (request, reply):
-            injected = (
-                step_pass[3]
-                for step_pass in self.waiting
-                if step_pass[:3] == (hop, step, number) and step_pass[3] > nth
-            )
-            most = min([most, *(later - nth - 1 for later in injected)])
-        if polls := max(most, 0):
-            self._turns_due[hop] = polls
-            self._skips.append((request, reply, period, polls))
-            for step in POLL_STEPS:
-                self.intents[hop, number].counts[step] += polls
-        return polls
+        gaps = (
+            faulty[3] - last[3] - 1
+            for _, last in self._last_polls[hop]
+            for faulty in self.waiting
+            if faulty[:3] == last[:3] and faulty[3] > last[3]
+        )
+        return min(gaps, default=inf)
+
+    def skip(self, hop: str, period: float, polls: int) -> None:
+        self._skips.append((self._last_polls[hop], period, polls))
+        self._turns_due[hop] = polls
+        for _, (_, step, number, _) in self._last_polls[hop]:
+            self.intents[hop, number].counts[step] += polls

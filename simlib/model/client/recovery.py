@@ -141,7 +141,7 @@ def follow(client: Client, why: Reason) -> Next:
 
 def wait_to_poll(client: Client, why: Reason) -> Waits[Next]:
     gap, left = client.next_poll_gap(), client.held.deadline - client.clock.now
-    yield client.clock.wait_to_poll(min(gap, left))
+    yield client.clock.wait_to_poll(min(gap, left), client.intent.hop)
     return (read_task, _WAITED) if gap < left else (stall, ClientReason.STALL_CAP)
 
 

@@ -45,7 +45,9 @@ class Clock(simpy.Environment):
         """Do what `timeout` does, without the cost of SimPy binding it anew at each use in a subclass."""
         return simpy.Timeout(self, delay)
 
-    wait_to_poll = wait  # the one wait that the fault search may lengthen, to skip idle polls
+    def wait_to_poll(self, delay: float, hop: str) -> simpy.Timeout:
+        """This is the one wait that the fault search may lengthen, to skip idle polls."""
+        return simpy.Timeout(self, delay)
 
     def end_of_instant(self) -> simpy.Event:
         """Return an event that follows all that is due now, deadlines included."""

@@ -8,7 +8,14 @@ from simlib import Scenario
 from simlib.analysis.search.compiled import Durations, PlannedFault, Situation
 from simlib.analysis.search.observed import ObservedRun
 from simlib.analysis.search.signature import signature_of
-from tests.analysis.search.random_designs import KINDS, random_design, random_script, random_tree, sturdy_design
+from tests.analysis.search.random_designs import (
+    KINDS,
+    random_design,
+    random_script,
+    random_tree,
+    random_workflow,
+    sturdy_design,
+)
 from tests.campaigns import seeds
 
 
@@ -28,7 +35,25 @@ def test_a_long_wait_takes_no_more_steps_than_a_short_one():
     assert long.ledger.steps < 1.2 * short.ledger.steps
 
 
-@pytest.mark.parametrize("make", [random_design, sturdy_design, random_tree])
+def test_clients_that_poll_on_two_hops_at_once_are_both_skipped():
+    polls = {"mode": "polling", "stall_cap": "1h"}
+    design = Scenario(
+        workload={"intents": 1}, client=polls, server={"calls": ["pay"]}, agents={"pay": {"client": polls}}
+    )
+    design = design.vary({"client.poll": 2.7})
+    short, long = (watched(design.vary({"agents.pay.server.work": work})) for work in (100, 3000))
+    assert long.ledger.steps < 1.5 * short.ledger.steps
+
+
+def polling_tree(rng):
+    design = rng.choice([random_tree, random_workflow])(rng)
+    for name in design.agents:
+        client = {"mode": "polling", "poll": rng.choice([0.4, 1, 1.7]), "stall_cap": rng.choice([17, 43])}
+        design = design.vary({f"agents.{name}": {"client": client, "server.work": rng.choice([7, 23])}})
+    return design
+
+
+@pytest.mark.parametrize("make", [random_design, sturdy_design, random_tree, polling_tree])
 @pytest.mark.parametrize("designs", seeds([30, 300], quick=1))
 def test_a_run_that_skips_polls_is_the_run_that_does_not(make, designs, monkeypatch):
     saved = 0
@@ -45,7 +70,7 @@ def test_a_run_that_skips_polls_is_the_run_that_does_not(make, designs, monkeypa
         script = random_script(rng, design, rng.randrange(3), KINDS, 30)
         skipping = watched(design, script)
         with monkeypatch.context() as patch:
-            patch.setattr(ObservedRun, "_skip", lambda *_: 0)
+            patch.setattr(ObservedRun, "idle_polls_ahead", lambda *_: 0)
             plain = watched(design, script)
         assert what_happened(skipping) == what_happened(plain), (design, script)
         saved += skipping.ledger.steps < plain.ledger.steps
