@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from operator import attrgetter
 from typing import Annotated, Any, TypeVar, cast
 
@@ -173,7 +173,7 @@ class Setting:
     example: tuple[Any, str] | None  # This is a value for the file that `init` writes, with a remark on its line.
     hop: str = ""
 
-    @property
+    @cached_property
     def local_name(self) -> str:
         """Return its name within its hop, such as "client.timeout"."""
         return self.name.split(".", 2)[2] if self.hop else self.name

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from enum import Flag, auto
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeAlias
 
@@ -161,7 +162,8 @@ class Scenario(SettingsTable):
     @property
     def callers(self) -> dict[str, str]:
         """Return the name of the caller of each agent below the first."""
-        return callers({FIRST_HOP: self.server.calls} | {name: hop.server.calls for name, hop in self.agents.items()})
+        below = ((name, hop.server.calls) for name, hop in self.agents.items())
+        return _callers(((FIRST_HOP, self.server.calls), *below)).copy()
 
     @property
     def shares_fate(self) -> bool:
@@ -172,6 +174,11 @@ class Scenario(SettingsTable):
         return f"Scenario({', '.join(f'{name}={value!r}' for name, value in written(self).items())})"
 
     __str__ = __repr__
+
+
+@lru_cache(maxsize=64)
+def _callers(calls: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[str, str]:
+    return callers(dict(calls))
 
 
 def _is_scenario(content: bytes) -> bool:

@@ -25,7 +25,12 @@ def hop_settings(hop: str) -> dict[str, Setting]:
 
 def settings_of(scenario: Scenario, traits: Trait = Trait.NONE) -> dict[str, Setting]:
     """Return the settings of every hop, set or not, that have all of these traits."""
-    every = (setting for hop in scenario.hops for setting in hop_settings(hop).values())
+    return _settings_of(tuple(scenario.hops), traits).copy()
+
+
+@lru_cache(maxsize=256)
+def _settings_of(hops: tuple[str, ...], traits: Trait) -> dict[str, Setting]:
+    every = (setting for hop in hops for setting in hop_settings(hop).values())
     return {setting.name: setting for setting in every if traits in setting.traits}
 
 

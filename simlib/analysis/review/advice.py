@@ -168,7 +168,7 @@ class _Adviser:
         first = yield from self._propose((yield from chooser.start()))
         while due := self._due():
             expected = chooser.missed(due)
-            found = yield from self._judge(due)
+            found = yield from self._judge(due, is_best=due is self._best_of(self._proposed)[0])
             chooser.learn(due, found.evaluation)
             if chooser.missed(due) >= expected + 1 and (surprises := surprises + 1) <= _MOST_SURPRISES:
                 self._proposed.remove(due)
@@ -176,16 +176,16 @@ class _Adviser:
 
     def _propose(self, first: Trial) -> Steps[Trial]:
         """Choose fixes for each team of builders, from the plan of `first`. Return the first team's trial."""
-        first = yield from self._chooser.choose(first.plan, _TEAMS[0], frozenset())
+        repairs = self._chooser.repairs
+        first = yield from self._chooser.choose(first.plan | repairs, _TEAMS[0], settled=repairs)
         found = [first] if self._gain(first) >= LEAST_GAIN else []
         for team in _TEAMS[1:]:
-            if THIRD_PARTY in team:  # A third party has to add a real gain.
-                least, settled = self._gain(first), first.plan
-            elif any(_builders(each) <= {*team} for each in found):
+            is_covered = THIRD_PARTY not in team and any(_builders(each) <= {*team} for each in found)
+            if is_covered or len(self._best_of(found)) == MOST_ALTERNATIVES:
                 continue
-            else:  # One side alone has to come near enough to the best.
-                least, settled = self._gain(first) * _LEAST_SHARE, frozenset()
-            trial = yield from self._chooser.choose(first.plan, team, settled)
+            # A third party has to add a real gain, and one side alone has to come near enough to the best.
+            least = self._gain(first) * (1 if THIRD_PARTY in team else _LEAST_SHARE)
+            trial = yield from self._chooser.choose(first.plan, team, settled=first.plan)
             if self._gain(trial) >= max(least, 0) + LEAST_GAIN and _builders(trial) not in map(_builders, found):
                 found.append(trial)
         self._proposed = found
@@ -193,15 +193,15 @@ class _Adviser:
 
     def _due(self) -> Trial | None:
         """Return the next one to judge. The recommendation gets the whole judgement, whatever it misses."""
-        offered = self._offered()
+        offered = self._best_of(self._proposed)
         unjudged = [each for each in offered if each.design not in self._judged]
         return next(iter(unjudged or [each for each in offered[:1] if each.design not in self._whole]), None)
 
-    def _judge(self, trial: Trial) -> Steps[Alternative]:
+    def _judge(self, trial: Trial, is_best: bool) -> Steps[Alternative]:
         """Judge a design as its gate would. The first time, stop at the first violation."""
         design, chooser, verdict = trial.design, self._chooser, self._advised.before.verdict
         earlier = self._judged.get(design)
-        is_brief = not earlier and trial is not self._offered()[0] and chooser.missed(trial) > 0
+        is_brief = not is_best and chooser.missed(trial) > 0
         start, effort = earlier.sample if earlier else design, _EFFORT_IF_FAILING if is_brief else 1
         [sample] = yield from sampling([start], self._intents, effort=effort)
         required, also = chooser.requirements_for(design), [*verdict.findings] if verdict else []
@@ -212,20 +212,21 @@ class _Adviser:
         self._judged[design] = Alternative(steps, found, self._advised.sample, chooser.broken_sooner(trial))
         return self._judged[design]
 
-    def _offered(self) -> list[Trial]:
+    def _best_of(self, proposed: list[Trial]) -> list[Trial]:
         """Rank the proposals. Until one is judged, its trial stands in."""
-        ranked = sorted(filter(self._is_sound, self._proposed), key=self._order)
+        ranked = sorted(filter(self._is_sound, proposed), key=self._order)
         return [each for each in ranked if not any(self._replaces(other, each) for other in ranked)][:MOST_ALTERNATIVES]
 
     def _is_sound(self, trial: Trial) -> bool:
         """It must be a gain, and must not lose a requirement, double the bad outcomes or bring a new warning."""
-        if not (alternative := self._judged.get(trial.design)):
-            return True
-        old, new = self._advised.sample, alternative.sample
-        results = zip(self._advised.before.results, alternative.evaluation.results, strict=True)
-        is_warned = (why_unknown(new) and not why_unknown(old)) or len(warnings_for(new)) > len(warnings_for(old))
-        is_lost = any(was.met and now.met is False for was, now in results)
+        before, judged = self._advised.before, self._judged.get(trial.design)
+        old, new = self._advised.sample, trial.sample
+        after = judged.evaluation if judged else Evaluation(trial.design, before.requirements, None, new)
+        is_lost = any(was.met and now.met is False for was, now in zip(before.results, after.results, strict=True))
         is_harmful = new.mean("bad") > 2 * old.mean("bad") + USUAL_SHARE
+        is_warned = judged and (
+            (why_unknown(new) and not why_unknown(old)) or len(warnings_for(new)) > len(warnings_for(old))
+        )
         return self._gain(trial) >= LEAST_GAIN and not (is_warned or is_lost or is_harmful)
 
     def _gain(self, trial: Trial) -> float:
@@ -246,7 +247,7 @@ class _Adviser:
         return is_as_good and _builders(one) < _builders(other)
 
     def _so_far(self) -> Advised:
-        judged = (self._judged[each.design] for each in self._offered() if each.design in self._judged)
+        judged = (self._judged[each.design] for each in self._best_of(self._proposed) if each.design in self._judged)
         return replace(self._advised, alternatives=tuple(judged))
 
 

@@ -63,6 +63,10 @@ class Chooser:
     def start(self) -> Steps[Trial]:
         self.baseline = yield from self._trial(frozenset(), self._original)
         self.learn(self.baseline, self._before)
+        # Stated requirements say what is good enough. Without them, a safeguard that is seen to fail gets repaired.
+        examples = [each for each, _ in self._examples(self.baseline) if self._required.are_defaults]
+        repairs = (Placed(fix, hop) for fix in FIXES.values() if fix.is_repair for hop in self._before.scenario.hops)
+        self.repairs = frozenset(each for each in repairs if any(example.is_removed_by([each]) for example in examples))
         at_best = self._completed(self._original, BUILDERS).design
         self._unavoidable = _warnings(at_best) & _warnings(self._original.design)
         return self.baseline

@@ -32,6 +32,7 @@ class Fix:
     along_with: list[str] = field(default_factory=list)
     below: list[str] = field(default_factory=list)
     otherwise: str = ""
+    is_repair: bool = False
 
 
 _TABLES = tomllib.loads(files(__package__).joinpath("fixes.toml").read_text("utf-8"))

@@ -21,7 +21,8 @@ from simlib.scenario.measures import PROPERTIES, Measure, find_measure
 from simlib.scenario.schema import Scenario
 from simlib.scenario.settings import differences
 
-_QUICK_BUDGET, _FEW_RUNS, _PICKED = 600, 50, 12
+_QUICK_BUDGET, _QUICK_ALLOWANCE, _FEW_RUNS = 600, 15_000, 50
+_PICKED = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,8 +116,8 @@ def counterexamples(
 
 
 def quick_search(design: Scenario, required: Requirements) -> Job[tuple[dict[str, int], list[Example]]]:
-    """Search at the median durations. Return the fewest faults that violate each property, and counterexamples."""
-    search = Exploration(design.without_text().vary(spreads="median"), required.bounds, _QUICK_BUDGET)
+    """Search a few durations. Return the fewest faults that violate each property, and counterexamples."""
+    search = Exploration(design.without_text().vary(spreads="median"), required.bounds, _QUICK_BUDGET, _QUICK_ALLOWANCE)
     for faults in range(required.bounds.faults + 1):
         # A round takes a dozen times the runs of the one before it, or more. The gate will find what is left out here.
         if faults > 1 and (search.total.runs > _FEW_RUNS or search.total.violations.keys() >= {*required.holds}):

@@ -44,8 +44,7 @@ class DrawLog:
         for (site, rate, occurred), indices in self.faults.items():
             chances = np.maximum([proposal.chance_at(site) for proposal in proposals], rate)
             ratios = chances / rate if occurred else (1 - chances) / (1 - rate)
-            intents, times = np.unique(indices, return_counts=True)
-            logs[:, intents] += np.outer(np.log(ratios), times)
+            logs += np.log(ratios)[:, None] * np.bincount(indices, minlength=self.intents)
 
         @cache
         def log_density(site: DurationSite, skew: Skew) -> Floats:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simlib.analysis.interaction import contested_resource
 from simlib.analysis.records import RunRecords, task_lifetimes
 from simlib.analysis.search.bounds import Bounds
 from simlib.analysis.search.counterexample import PropertyFinding
@@ -84,8 +85,9 @@ class WrittenSample:
     def steps(self, to_beat: Mapping[str, int]) -> Iterator[None]:
         """Do the runs in short steps. `to_beat` has the faults of the counterexamples so far."""
         self._to_beat, has_faults = to_beat, self._calm != self._scenario
+        is_loaded = contested_resource(self._calm) or _is_beyond_the_search(self._calm)
         try:
-            if has_faults and (self._interacts or _is_beyond_the_search(self._calm)) and self._open_properties(0):
+            if has_faults and is_loaded and self._open_properties(0):
                 yield from self._growing(self._calm)
             self.done = 1 / 3
             ledger = yield from self._growing(self._scenario)

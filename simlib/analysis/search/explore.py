@@ -28,7 +28,6 @@ from simlib.scenario.script import Fault
 Cell = tuple[str, str, str]  # a hop, a step, and a kind of fault
 _Job = TypeVar("_Job", Extension, DurationJob)
 _Stepping = Callable[[DurationJob], Generator[None, None, JobResult]]
-_EFFORT_PER_RUN_OF_BUDGET = 1  # the allowance for durations, in all rounds together
 _FIRST_SHARE, _LATER_SHARE = 0.2, 0.5  # of what is left of the allowance, for the round without faults and for others
 _SLACK = 3  # most schedules need far less than their share
 _LEAST_ALLOWANCE = 40_000
@@ -38,14 +37,15 @@ _DRAWN = 0.25  # the effort for random durations, as a share of the allowance th
 class Exploration:
     """This holds the state of one search. What it has found can be read between any two steps of `round`."""
 
-    def __init__(self, scenario: Scenario, bounds: Bounds, budget: int) -> None:
+    def __init__(self, scenario: Scenario, bounds: Bounds, budget: int, allowance: float | None = None) -> None:
+        """`budget` limits the runs at the usual durations, and `allowance` the effort for all others."""
         self.situations = situations_of(scenario)
         if bounds.faults and "crash" in bounds.kinds:
             alone = [each for each in self.situations if each.scenario.workload.intents == 1]
             self.situations += deploys_of(scenario, alone)
         self._jobs, self._bounds = SearchJobs(self.situations, bounds), bounds
         self._budget = budget
-        self._allowance: float = max(budget * _EFFORT_PER_RUN_OF_BUDGET, _LEAST_ALLOWANCE)
+        self._allowance = max(budget, _LEAST_ALLOWANCE) if allowance is None else allowance
         self._has_spreads = bool(self.situations[0].compiled.ranges)
         self._tails = (MEDIAN, SLOW) if self._has_spreads and not scenario.agents else (MEDIAN,)
         self._usual: list[Extension] = []  # the nodes of the last round, at the usual durations
@@ -91,7 +91,7 @@ class Exploration:
                 yield (done := done + 1) / (len(roots) + len(parents)) / (1 + self._has_spreads)
         if self._has_spreads:
             share = _LATER_SHARE if faults else _FIRST_SHARE
-            before, allowance = self.total.effort, max(self._allowance, _LEAST_ALLOWANCE / 2) * share
+            before, allowance = self.total.effort, self._allowance * share
             for _ in self._search_durations(parents, allowance):
                 yield min(1 + (self.total.effort - before) / (allowance * (1 + _DRAWN)), 2) / 2
             self._allowance -= min(self.total.effort - before, allowance)

@@ -219,7 +219,7 @@ def fewest_faults_in_a_plain_run(design, intents):
 
 @pytest.mark.parametrize("seed", seeds(range(16), quick=0))
 def test_no_pass_is_contradicted_by_a_long_plain_run_with_another_seed(seed, monkeypatch):
-    monkeypatch.setattr(explore, "_EFFORT_PER_RUN_OF_BUDGET", 0)  # test_durations.py covers the search of durations
+    monkeypatch.setattr(explore, "_LATER_SHARE", 0.05)  # test_durations.py covers the search of durations
     design = under_real_conditions(seed)
     result = check(design, 1, kinds="drop", require="all")
     fewest = fewest_faults_in_a_plain_run(design.vary(seed=seed + 1000), 1500)
