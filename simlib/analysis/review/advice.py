@@ -232,13 +232,12 @@ class _Adviser:
     def _gain(self, trial: Trial) -> float:
         return self._chooser.shortfall(self._chooser.baseline) - self._chooser.shortfall(trial)
 
-    def _misses(self, trial: Trial) -> int:
-        """Count the requirements that it is not shown to meet, or until then those that it seems to miss."""
-        if trial.design in self._whole:
-            return len(self._judged[trial.design].unmet)
-        return self._chooser.count_missed(trial)
+    def _misses(self, trial: Trial) -> tuple[int, bool]:
+        """Count the requirements that it seems to miss, and say whether its gate is known not to pass."""
+        judged = self._judged.get(trial.design)
+        return (missed := self._chooser.count_missed(trial)), bool(missed or (judged and not judged.evaluation.passed))
 
-    def _order(self, trial: Trial) -> tuple[int, float]:
+    def _order(self, trial: Trial) -> tuple[tuple[int, bool], float]:
         return self._misses(trial), 0.02 * len(trial.fixed.steps) - self._gain(trial)
 
     def _replaces(self, one: Trial, other: Trial) -> bool:

@@ -209,10 +209,9 @@ class Chooser:
     def _without(self, placed: Placed, now: Trial, builders: Collection[str]) -> Steps[Trial | None]:
         """Take a fix out if that loses little. No trial is needed where the examples already show that it would."""
         smaller = replace(now, fixed=self._original.with_fixes(now.plan - {placed}, self._keep))
-        for each in self._counterexamples:
-            yield Progress(0)
-            if each.is_removed_by([placed]) and self._stands(each, smaller) and not self._stands(each, now):
-                return None
+        yield Progress(0)
+        if any(self._fewest(smaller, name) < self._fewest(now, name) for name in self._required.holds):
+            return None
         for trial in list(self._trials.values()) if self._required.are_defaults else ():
             for each in (each for each in trial.examples or () if each.is_removed_by([placed])):
                 yield Progress(0)

@@ -72,9 +72,11 @@ def keepalive(design: Scenario, hop: str) -> Settings:
 
 def drain(design: Scenario, hop: str) -> Settings:
     """A replica that drains takes no requests, so there must be another, and a deploy must end before the next."""
-    server, needed = design.hops[hop].server, _slowest_task(design, hop, 0.001)
-    fits = server.replicas > 1 and 2 * needed * server.replicas < (server.deploy_every or math.inf)
-    return _at_least("server.drain", server.drain, needed) if fits else {}
+    server = design.hops[hop].server
+    room = (server.deploy_every or math.inf) / server.replicas - server.downtime if server.replicas > 1 else 0
+    needed = _round_up(_slowest_task(design, hop, 0.001))
+    longest = max((each for each in (*_ROUND_SECONDS, needed) if each <= min(needed, room)), default=0)
+    return _at_least("server.drain", server.drain, longest)
 
 
 def nested_deadline(design: Scenario, hop: str) -> Settings:

@@ -3,9 +3,11 @@
 from collections.abc import Collection
 
 from simlib.analysis.review.advice import Advised, Alternative
-from simlib.analysis.review.evaluation import RequirementResult
+from simlib.analysis.review.evaluation import Evaluation, RequirementResult
 from simlib.analysis.review.fixes import THIRD_PARTY, Fix, FixStep
 from simlib.analysis.review.requirements import REQUESTS, WAIT, bad_measures
+from simlib.analysis.sampling.causes import EXPLAINED
+from simlib.analysis.search.compiled import spreads_of
 from simlib.model import deploy_length
 from simlib.scenario.measures import PROPERTIES
 from simlib.scenario.settings import find_setting
@@ -41,6 +43,7 @@ from simlib.views.documents.requirements import (
     score_sentence,
     why_undecided,
 )
+from simlib.views.story.why.brief import brief_cause
 from simlib.words import listed, plural
 
 BUILDERS_NOTE = (
@@ -48,6 +51,10 @@ BUILDERS_NOTE = (
     "and deployments. A third party runs the system with the effect, such as a payment provider."
 )
 _TEXT_WIDTH = 104
+_SLOWEST = (
+    "Caps, deadlines and locks are set to outlast all but one task in a million, going by the percentiles of "
+    "server.work. If no real task takes that long, set server.work.max, and the advice will give shorter ones."
+)
 _PARTIAL = (
     "Once an alternative other than the first violates a property, its other properties are not fully searched. To "
     "search them, put its settings in a design file and run a2a-lab gate on that."
@@ -69,12 +76,28 @@ def headline(advised: Advised, with_outcomes: bool = True) -> Inline:
             return strong("The design meets every requirement as it is.")
         kept = " with the kept settings as they are" if advised.kept else ""
         lead = f"No known fix helps{kept}." if advised.is_final else "No fix has been chosen yet."
-        return strong(lead), " ", unmet_sentence(advised, None)
+        return strong(lead), " ", unmet_sentence(advised, None), _what_remains(advised.before)
     best, (before, after, *_) = advised.alternatives[0], advised.compared.designs
     lead = f"The recommended changes take {plural(len(best.steps), 'step')}, to be built by {best.name}."
     gain = f"Bad outcomes go from {amount_phrase(before, 'bad')} to {amount_phrase(after, 'bad')}. "
     score = f"In the current design, {score_sentence(advised.before)}. "
-    return score, strong(lead), " ", gain if with_outcomes and not before.unknown else "", unmet_sentence(advised, best)
+    return (
+        score,
+        strong(lead),
+        " ",
+        gain if with_outcomes and not before.unknown else "",
+        unmet_sentence(advised, best),
+        _what_remains(best.evaluation),
+    )
+
+
+def _what_remains(found: Evaluation) -> str:
+    """Give the cause of a typical intent behind the first count that is over its limit."""
+    missed = (each.name for each in found.results if each.met is False and each.name in EXPLAINED)
+    if not (sample := found.sample) or not (name := next(missed, None)):
+        return ""
+    words, _ = brief_cause(sample.traces(sample.typical(name, 1))[0], name)
+    return f" In a typical one of those cases, {words}."
 
 
 def _alternatives(advised: Advised) -> list[Block]:
@@ -90,6 +113,9 @@ def _alternatives(advised: Advised) -> list[Block]:
             *tradeoff_blocks(advised, each),
         ]
         explained |= {step.fix for step in each.steps}
+    changed = (name for each in advised.alternatives for name in each.settings)
+    if any(name.endswith(("stall_cap", "deadline", "lock")) for name in changed) and spreads_of(advised.scenario):
+        blocks.append(Paragraph(_SLOWEST, "note"))
     return blocks
 
 
