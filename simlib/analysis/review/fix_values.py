@@ -157,17 +157,16 @@ def single_attempt(design: Scenario, hop: str) -> Settings:
 
 
 def attempts(design: Scenario, hop: str) -> Settings:
-    """Make it rare that all attempts are lost, and send the last one after the longest outage has ended."""
+    """Make it rare that all attempts are lost, and send the last one after whatever turns them away has ended."""
     settings = design.hops[hop]
     network, server, client = settings.network, settings.server, settings.client
     loss = min(network.request_loss + network.reply_loss + settings.dedup.outage_rate, 0.9)
-    outage = max([server.downtime, *(each.lasts for each in (*network.outages, *server.busy))])
-    patient = without_faults(design).vary({f"{prefix_of(hop)}client.attempts": _MOST_ATTEMPTS})
-    records = worst_case_trace(patient, {(hop, "send.request"): always("drop")}, MOST_STEPS).records
-    sends = [each.time for each in records if isinstance(each, Sent) and (each.hop, each.sender) == (hop, "client")]
-    in_outage = sum(time - sends[0] <= outage for time in sends)
+    outage = max([server.downtime, *(each.lasts for each in network.outages)])
+    still_running = _slowest_task(design, hop, 0.001) if settings.dedup.in_flight == "conflict" else 0
+    refusing = max([still_running, *(each.lasts for each in server.busy)])
+    in_vain = max(_sends_within(outage, "drop", design, hop), _sends_within(refusing, "refuse", design, hop))
     for_losses = math.ceil(math.log(_RARE, loss)) if loss else 0
-    needed = min(max(in_outage + 1, for_losses, bounds_of(design).faults + 1), _MOST_ATTEMPTS)
+    needed = min(max(in_vain + 1, for_losses, bounds_of(design).faults + 1), _MOST_ATTEMPTS)
     return {"client.attempts": max(client.attempts, needed), "client.reads": max(client.reads, needed)}
 
 
@@ -182,6 +181,16 @@ def window_is_short(design: Scenario, hop: str) -> bool:
 
 def _keyed(design: Scenario, hop: str, name: str) -> Settings:
     return {"strategy": f"{READ_FIRST}+{name}" if strategy_of(design.hops[hop]).read_first else name}
+
+
+def _sends_within(seconds: float, fault: str, design: Scenario, hop: str) -> int:
+    """Count the attempts that a client makes in this time, if each one meets this fault."""
+    client = {"attempts": _MOST_ATTEMPTS, "retry_on": ["timeout", "refusal"]}
+    patient = without_faults(design).vary({f"{prefix_of(hop)}client": client})
+    records = worst_case_trace(patient, {(hop, "send.request"): always(fault)}, MOST_STEPS).records
+    sent = (each for each in records if isinstance(each, Sent))
+    times = [each.time for each in sent if (each.hop, each.sender, each.step) == (hop, "client", "send.request")]
+    return sum(time - times[0] <= seconds for time in times)
 
 
 def _works(design: Scenario, hop: str) -> list[float | Spread]:

@@ -53,6 +53,19 @@ def test_the_attempts_outlast_an_outage():
     assert fixed(design, "retry").client.attempts == 5  # They are sent after 0, 6, 13, 22 and 35 s.
 
 
+def test_the_attempts_outlast_refusals_which_come_sooner_than_timeouts():
+    design = Scenario(server={"busy": [{"at": "1s", "lasts": "29s"}]})
+    assert fixed(design, "retry").client.attempts == 6  # They are sent after 0, 1, 3, 7, 15 and 31 s.
+    refusing = Scenario(strategy="message-id", dedup={"in_flight": "conflict"}, server={"work": "23s"})
+    assert fixed(refusing, "retry").client.attempts == 6
+
+
+@pytest.mark.parametrize(("every", "drain"), [("6h", 90), ("2min", 30)])
+def test_a_drain_outlasts_the_work_as_far_as_the_next_deploy_leaves_time(every, drain):
+    design = Scenario(server={"work": "67s", "replicas": 3, "drain": "7s", "downtime": "5s", "deploy_every": every})
+    assert fixed(design, "drain").server.drain == drain
+
+
 @pytest.mark.parametrize("limit", ["client.stall_cap", "client.deadline", "server.stall_cap"])
 def test_a_nested_deadline_outlasts_the_calls_below(limit):
     agents = {"pay": {"client": {"timeout": "23s"}}}

@@ -8,6 +8,7 @@ from simlib import LabError, advice
 from simlib.analysis.records import violations
 from simlib.analysis.review.evaluation import evaluate
 from simlib.model import run
+from simlib.scenario.measures import PROPERTIES
 from simlib.scenario.settings import settings_of
 from simlib.workshop.cases import run_case
 from simlib.workshop.design_exercise import DesignExercise
@@ -54,25 +55,48 @@ def answer_to(exercise):
         )
 
     if exercise.requirements:
-        answer = improved(start)
+        answer = advice(start, keep=keep, intents=100).changes[0]
     for case in exercise.settings.cases * 2:
         if run_case(case, start.vary(answer)).problem:
             failing = start.vary(answer).vary(case.changes)
-            kinds = sorted({fault.do for fault in failing.faults}) or "drop"
-            faults = len(failing.faults) or len(failing.network.outages)
-            if holds := list(violations(run(failing))):
-                answer = improved(failing.vary(require={"holds": holds, "faults": faults, "kinds": kinds}))
+            expected = {name for name, measure in PROPERTIES.items() if measure.name in case.expect.outcomes}
+            if holds := [name for name in violations(run(failing)) if name not in expected]:
+                kinds = faults_in(failing)
+                answer = improved(
+                    failing.vary(require={"holds": holds, "faults": len(kinds), "kinds": kinds or "drop"})
+                )
     return answer
+
+
+def faults_in(scenario):
+    """Name the kind of each fault that a case is sure to meet."""
+    outages = ["drop" for hop in scenario.hops.values() for _ in hop.network.outages]
+    return [*(fault.do for fault in scenario.faults), *outages, *["reissue"] * (scenario.client.reissue_rate == 1)]
 
 
 def other_strategies(start):
     return set(settings_of(start)["strategy"].tries) - {start.strategy}
 
 
-SLOW = ("approve-once", "ask-again", "audit-the-keys", "block-the-late-booking", "checkpoint-and-key")
-
-
-@pytest.mark.parametrize("name", ["careful-reader", *(pytest.param(name, marks=pytest.mark.slow) for name in SLOW)])
-def test_a_lessons_design_gets_a_fix_that_its_exercise_accepts(name, monkeypatch):
+def problems_left(name, monkeypatch):
     monkeypatch.setattr("simlib.analysis.review.advice.evaluate", partial(evaluate, budget=10_000))
-    assert [str(result) for result in DESIGNS[name].mark(answer_to(DESIGNS[name])) if result.problem] == []
+    return [result.problem for result in DESIGNS[name].mark(answer_to(DESIGNS[name])) if result.problem]
+
+
+# These two also limit the client's calls or how often the work starts, which no requirement can ask of advice.
+STRICTER = ("harden", "mend-the-trip")
+QUICK = ("careful-reader", "still-running")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in DESIGNS if name not in STRICTER],
+)
+def test_a_lessons_design_gets_a_fix_that_its_exercise_accepts(name, monkeypatch):
+    assert problems_left(name, monkeypatch) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", STRICTER)
+def test_a_stricter_exercise_gets_a_fix_with_the_right_outcomes(name, monkeypatch):
+    assert all("calls for each" in each or "started the work" in each for each in problems_left(name, monkeypatch))
