@@ -129,7 +129,9 @@ class CompiledScenario:
 
     def duration_of(self, execution: ExecutionId, durations: Durations) -> float:
         possible = self.ranges[execution[0]]
-        other = (
-            possible.drawn(Random(f"{durations.seed} {execution}")) if durations.seed else possible.at[durations.tail]
-        )
-        return dict(durations.own).get(execution, other)
+        if (own := dict(durations.own).get(execution)) is not None:
+            return own
+        if not durations.seed:
+            return possible.at[durations.tail]
+        # A request that is slow once is often slow each time, so every other seed gives all its executions one duration.
+        return possible.drawn(Random(f"{durations.seed} {execution if durations.seed % 2 else execution[:2]}"))

@@ -28,7 +28,7 @@ from simlib.scenario.script import Fault
 Cell = tuple[str, str, str]  # a hop, a step, and a kind of fault
 _Job = TypeVar("_Job", Extension, DurationJob)
 _Stepping = Callable[[DurationJob], Generator[None, None, JobResult]]
-_FIRST_SHARE, _LATER_SHARE = 0.2, 0.5  # of what is left of the allowance, for the round without faults and for others
+_FIRST_SHARE, _LATER_SHARE = 0.35, 0.6  # of what is left of the allowance, for the round without faults and for others
 _SLACK = 3  # most schedules need far less than their share
 _LEAST_ALLOWANCE = 40_000
 _DRAWN = 0.25  # the effort for random durations, as a share of the allowance that ran out
