@@ -168,7 +168,7 @@ class _Adviser:
         first = yield from self._propose((yield from chooser.start()))
         while due := self._due():
             expected = chooser.missed(due)
-            found = yield from self._judge(due, is_best=due is self._best_of(self._proposed)[0])
+            found = yield from self._judge(due, is_best=due is self._offered()[0])
             chooser.learn(due, found.evaluation)
             if chooser.missed(due) >= expected + 1 and (surprises := surprises + 1) <= _MOST_SURPRISES:
                 self._proposed.remove(due)
@@ -176,12 +176,11 @@ class _Adviser:
 
     def _propose(self, first: Trial) -> Steps[Trial]:
         """Choose fixes for each team of builders, from the plan of `first`. Return the first team's trial."""
-        repairs = self._chooser.repairs
-        first = yield from self._chooser.choose(first.plan | repairs, _TEAMS[0], settled=repairs)
+        first = yield from self._chooser.choose(first.plan | self._chooser.repairs, _TEAMS[0])
         found = [first] if self._gain(first) >= LEAST_GAIN else []
         for team in _TEAMS[1:]:
             is_covered = THIRD_PARTY not in team and any(_builders(each) <= {*team} for each in found)
-            if is_covered or len(self._best_of(found)) == MOST_ALTERNATIVES:
+            if is_covered or len(found) == MOST_ALTERNATIVES:
                 continue
             # A third party has to add a real gain, and one side alone has to come near enough to the best.
             least = self._gain(first) * (1 if THIRD_PARTY in team else _LEAST_SHARE)
@@ -193,7 +192,7 @@ class _Adviser:
 
     def _due(self) -> Trial | None:
         """Return the next one to judge. The recommendation gets the whole judgement, whatever it misses."""
-        offered = self._best_of(self._proposed)
+        offered = self._offered()
         unjudged = [each for each in offered if each.design not in self._judged]
         return next(iter(unjudged or [each for each in offered[:1] if each.design not in self._whole]), None)
 
@@ -212,10 +211,10 @@ class _Adviser:
         self._judged[design] = Alternative(steps, found, self._advised.sample, chooser.broken_sooner(trial))
         return self._judged[design]
 
-    def _best_of(self, proposed: list[Trial]) -> list[Trial]:
+    def _offered(self) -> list[Trial]:
         """Rank the proposals. Until one is judged, its trial stands in."""
-        ranked = sorted(filter(self._is_sound, proposed), key=self._order)
-        return [each for each in ranked if not any(self._replaces(other, each) for other in ranked)][:MOST_ALTERNATIVES]
+        ranked = sorted(filter(self._is_sound, self._proposed), key=self._order)
+        return [each for each in ranked if not any(self._replaces(other, each) for other in ranked)]
 
     def _is_sound(self, trial: Trial) -> bool:
         """It must be a gain, and must not lose a requirement, double the bad outcomes or bring a new warning."""
@@ -246,7 +245,7 @@ class _Adviser:
         return is_as_good and _builders(one) < _builders(other)
 
     def _so_far(self) -> Advised:
-        judged = (self._judged[each.design] for each in self._best_of(self._proposed) if each.design in self._judged)
+        judged = (self._judged[each.design] for each in self._offered() if each.design in self._judged)
         return replace(self._advised, alternatives=tuple(judged))
 
 

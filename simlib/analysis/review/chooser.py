@@ -59,6 +59,7 @@ class Chooser:
         self._trials: dict[Scenario, Trial] = {}
         self._counterexamples: list[Example] = []
         self._cured = cache(Example.cured)
+        self._value = cache(lambda sample, name: estimate_of(sample, name).value)
 
     def start(self) -> Steps[Trial]:
         self.baseline = yield from self._trial(frozenset(), self._original)
@@ -83,7 +84,7 @@ class Chooser:
         if found.verdict:
             self._counterexamples += counterexamples(found.scenario, found.verdict.findings, self._required.holds)
 
-    def choose(self, start: Plan, builders: Collection[str], settled: Plan) -> Steps[Trial]:
+    def choose(self, start: Plan, builders: Collection[str], settled: Plan = frozenset()) -> Steps[Trial]:
         """Return the best design that these builders can make. The fixes in `settled` are not pruned."""
         # A retry that was chosen without a third party gets its downstream key now, if there is one to build it.
         companions = (other for each in start for other in each.companions(self._original.design))
@@ -94,6 +95,7 @@ class Chooser:
         rejected: set[Plan] = set()
         while self.shortfall(best) >= LEAST_GAIN and (better := (yield from self._add(best, builders, rejected))):
             best = better
+        settled |= {each for each in best.plan if each.fix.is_repair and self._required.are_defaults}
         for placed in reversed([step.placed for step in best.fixed.steps if step.placed in best.plan - settled]):
             best = (yield from self._without(placed, best, builders)) or best
         return best
@@ -114,7 +116,7 @@ class Chooser:
             lost = now < self._fewest(self.baseline, name)
             total += (3 if required.are_defaults else 10) * (missing + 10 * lost)
         for name, limit in required.limits.items():
-            value, is_cost = estimate_of(trial.sample, name).value, find_measure(name).is_cost
+            value, is_cost = self._value(trial.sample, name), find_measure(name).is_cost
             excess = math.log(max(value, 1e-9) / max(limit * (1 if is_cost else _MARGIN), 1e-7))
             total += (1 + excess * (5 if is_cost else 1)) * (1 if required.are_defaults else 3) if excess > 0 else 0
         return total
@@ -122,7 +124,7 @@ class Chooser:
     def count_missed(self, trial: Trial) -> int:
         required = self._required
         broken = [name for name in required.holds if self._fewest(trial, name) <= required.bounds.faults]
-        return len(broken) + sum(estimate_of(trial.sample, name).value > most for name, most in required.limits.items())
+        return len(broken) + sum(self._value(trial.sample, name) > most for name, most in required.limits.items())
 
     def broken_sooner(self, trial: Trial) -> dict[str, int]:
         """Find the properties that are not required, and that one fault or none now violates where it took more."""
@@ -194,7 +196,7 @@ class Chooser:
         """Give the examples of what is still wrong, each with roughly what it would gain to cure it."""
         if trial.examples is None:
             limits = {} if self._required.are_defaults else self._required.limits
-            missed = [name for name, most in limits.items() if estimate_of(trial.sample, name).value > _MARGIN * most]
+            missed = [name for name, most in limits.items() if self._value(trial.sample, name) > _MARGIN * most]
             measures = [over_limit(name, limits[name]) for name in missed]
             measures += [self._trouble] if trial.sample.mean(self._trouble) > LEAST_GAIN * _NEGLIGIBLE else []
             trial.examples = [each for measure in measures for each in typical_examples(trial.sample, measure)]

@@ -21,7 +21,7 @@ from simlib.scenario.units import DAY, LONGEST_DURATION
 Settings: TypeAlias = dict[str, Any]
 
 LONGEST_BLOCKING = 60.0  # A client that has to wait for longer than this should poll.
-_HEADROOM, _RARE, _MOST_ATTEMPTS = 1.1, 1e-5, 10
+_HEADROOM, _RARE, _MOST_ATTEMPTS, _LONGEST_POLL = 1.1, 1e-5, 10, 30.0
 _ROUND_SECONDS = (1, 2, 3, 5, 10, 15, 20, 30, 45, 60, 90, 120, 180, 240, 300, 360, 480, 600, 900, 1200, 1800, 2700)
 
 
@@ -88,11 +88,11 @@ def nested_deadline(design: Scenario, hop: str) -> Settings:
 
 
 def poll_interval(design: Scenario, hop: str) -> Settings:
-    """Poll about four times in a usual task. A client that already follows its tasks keeps its interval."""
+    """Poll about twice in a usual task. A client that already follows its tasks keeps its interval."""
     settings = design.hops[hop]
     if settings.client.mode == "polling" or settings.client.poll != 1:
         return {}
-    return {"client.poll": _round_up(sum(p50(each) for each in _works(design, hop)) / 4)}
+    return {"client.poll": min(_round_up(sum(map(p50, _works(design, hop))) / 2), _LONGEST_POLL)}
 
 
 def stall_cap(design: Scenario, hop: str) -> Settings:

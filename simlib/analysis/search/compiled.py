@@ -133,5 +133,5 @@ class CompiledScenario:
             return own
         if not durations.seed:
             return possible.at[durations.tail]
-        # A request that is slow once is often slow each time, so every other seed gives all its executions one duration.
+        # A request that is slow once is often slow each time, so every other seed gives its executions one duration.
         return possible.drawn(Random(f"{durations.seed} {execution if durations.seed % 2 else execution[:2]}"))
