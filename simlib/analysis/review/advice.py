@@ -153,7 +153,7 @@ class _Adviser:
     def __init__(self, advised: Advised, intents: int | None) -> None:
         self._advised, self._intents = advised, intents
         self._chooser = Chooser(advised.before, advised.kept)
-        self._proposed: list[Trial] = []  # with the best first
+        self._proposed: list[Trial] = []
         self._judged: dict[Scenario, Alternative] = {}
         self._whole: set[Scenario] = set()  # These got all that their gate would do.
 
@@ -171,8 +171,10 @@ class _Adviser:
             found = yield from self._judge(due, is_best=due is self._offered()[0])
             chooser.learn(due, found.evaluation)
             if chooser.missed(due) >= expected + 1 and (surprises := surprises + 1) <= _MOST_SURPRISES:
-                self._proposed.remove(due)
+                earlier = [each for each in self._proposed if each.design in self._judged]
+                self._proposed.remove(due)  # It is not shown while there may be a better one.
                 first = yield from self._propose(first)
+                self._proposed += [each for each in earlier if each not in self._proposed]
 
     def _propose(self, first: Trial) -> Steps[Trial]:
         """Choose fixes for each team of builders, from the plan of `first`. Return the first team's trial."""
@@ -213,8 +215,11 @@ class _Adviser:
 
     def _offered(self) -> list[Trial]:
         """Rank the proposals. Until one is judged, its trial stands in."""
-        ranked = sorted(filter(self._is_sound, self._proposed), key=self._order)
-        return [each for each in ranked if not any(self._replaces(other, each) for other in ranked)]
+        best: dict[object, Trial] = {}  # of each set of builders, and of all that need a third party
+        for each in sorted(filter(self._is_sound, self._proposed), key=self._order):
+            best.setdefault(THIRD_PARTY in _builders(each) or _builders(each), each)
+        ranked = list(best.values())
+        return [each for each in ranked if not any(self._replaces(other, each) for other in ranked)][:MOST_ALTERNATIVES]
 
     def _is_sound(self, trial: Trial) -> bool:
         """It must be a gain, and must not lose a requirement, double the bad outcomes or bring a new warning."""
@@ -233,8 +238,9 @@ class _Adviser:
 
     def _misses(self, trial: Trial) -> tuple[int, bool]:
         """Count the requirements that it seems to miss, and say whether its gate is known not to pass."""
-        judged = self._judged.get(trial.design)
-        return (missed := self._chooser.count_missed(trial)), bool(missed or (judged and not judged.evaluation.passed))
+        unmet = self._judged[trial.design].unmet if trial.design in self._judged else ()
+        missed = max(self._chooser.count_missed(trial), sum(result.met is False for result in unmet))
+        return missed, bool(missed or unmet)
 
     def _order(self, trial: Trial) -> tuple[tuple[int, bool], float]:
         return self._misses(trial), 0.02 * len(trial.fixed.steps) - self._gain(trial)
@@ -249,5 +255,5 @@ class _Adviser:
         return replace(self._advised, alternatives=tuple(judged))
 
 
-def _builders(trial: Trial) -> set[str]:
-    return {step.fix.builder for step in trial.fixed.steps}
+def _builders(trial: Trial) -> frozenset[str]:
+    return frozenset(step.fix.builder for step in trial.fixed.steps)

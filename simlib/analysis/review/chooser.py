@@ -35,6 +35,7 @@ Plan: TypeAlias = frozenset[Placed]
 LEAST_GAIN = 0.15  # A shortfall is a sum of logarithms, so this is about 15% fewer bad outcomes.
 _MOST_REJECTED = 4
 _LEAST_PROMISE = 0.08
+_SMALL_PART, _FEW_EXAMPLES = 0.25, 3
 _NEGLIGIBLE = 1e-4  # of all intents
 _MARGIN = 0.7  # A count that is only just within its limit would leave the gate undecided.
 
@@ -195,11 +196,7 @@ class Chooser:
     def _examples(self, trial: Trial) -> Iterator[tuple[Example, float]]:
         """Give the examples of what is still wrong, each with roughly what it would gain to cure it."""
         if trial.examples is None:
-            limits = {} if self._required.are_defaults else self._required.limits
-            missed = [name for name, most in limits.items() if self._value(trial.sample, name) > _MARGIN * most]
-            measures = [over_limit(name, limits[name]) for name in missed]
-            measures += [self._trouble] if trial.sample.mean(self._trouble) > LEAST_GAIN * _NEGLIGIBLE else []
-            trial.examples = [each for measure in measures for each in typical_examples(trial.sample, measure)]
+            trial.examples = list(self._typical_examples(trial.sample))
         left = trial.sample.mean(self._trouble)
         for each in trial.examples:
             yield each, each.weight * (left / (left + _NEGLIGIBLE) if each.measure is self._trouble else 1)
@@ -207,6 +204,17 @@ class Chooser:
             own = (each for each in reversed(self._counterexamples) if each.measure.property == name)
             standing = (each for each in sorted(own, key=lambda each: each.faults or 0) if self._stands(each, trial))
             yield from ((each, 0.5) for each in islice(standing, 2))
+
+    def _typical_examples(self, sample: Sample) -> Iterator[Example]:
+        in_all = sample.mean(self._trouble)
+        for name, limit in self._required.limits.items():
+            if (value := self._value(sample, name)) > _MARGIN * limit:
+                if not self._required.are_defaults:
+                    yield from typical_examples(sample, over_limit(name, limit))
+                elif value < _SMALL_PART * in_all:  # The examples of all trouble may have none of these.
+                    yield from typical_examples(sample, over_limit(name, limit), _FEW_EXAMPLES)
+        if in_all > LEAST_GAIN * _NEGLIGIBLE:
+            yield from typical_examples(sample, self._trouble)
 
     def _without(self, placed: Placed, now: Trial, builders: Collection[str]) -> Steps[Trial | None]:
         """Take a fix out if that loses little. No trial is needed where the examples already show that it would."""

@@ -21,7 +21,7 @@ from simlib.scenario.measures import PROPERTIES, Measure, find_measure
 from simlib.scenario.schema import Scenario
 from simlib.scenario.settings import differences
 
-_QUICK_BUDGET, _QUICK_ALLOWANCE, _FEW_RUNS = 600, 15_000, 50
+_QUICK_BUDGET, _QUICK_ALLOWANCE, _FEW_RUNS = 600, 10_000, 50
 _PICKED = 12
 
 
@@ -88,13 +88,12 @@ def over_limit(name: str, limit: float) -> Measure:
     return find_measure(name)
 
 
-def typical_examples(sample: Sample, measure: Measure) -> list[Example]:
+def typical_examples(sample: Sample, measure: Measure, count: int = _PICKED) -> list[Example]:
     """Pick intents that each stand for an equal part of a measure. If most need company, take one whole run."""
-    found, picked = [], Counter(sample.typical(measure, _PICKED))
+    found, picked = [], Counter(sample.typical(measure, count))
     for index, times in picked.items():
-        run = int(sample.run_starts.searchsorted(index, side="right")) - 1
-        number = index - int(sample.run_starts[run]) + sample.plan.margin + 1
-        found.append(Example(sample.scenario, set_up(sample.specs[run]), (number,), measure, times / _PICKED, True))
+        run, number = sample.locate(index)
+        found.append(Example(sample.scenario, set_up(sample.specs[run]), (number,), measure, times / count, True))
     alone = [each for each in found if each.at_first]
     if not found or sum(each.weight for each in alone) >= 0.5:
         return alone

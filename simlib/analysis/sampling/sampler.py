@@ -35,7 +35,7 @@ from simlib.scenario.schema import Scenario
 from simlib.scenario.script import MOST_INTENTS
 from simlib.scenario.units import parse_count
 
-FEWEST_INTENTS, TRIAL = 100, 400
+FEWEST_INTENTS, TRIAL = 100, 300
 _TUNED_AT = (PILOT, 4 * PILOT)
 _SHARE_OF_ALL_BAD = 0.005
 _CAP_IN_INTENTS, _CAP_IN_STEPS = 32_000, 600_000

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -11,19 +11,21 @@ from simlib.analysis.search.compiled import (
     LONGEST,
     MEDIAN,
     SHORTEST,
+    CompiledScenario,
     DurationRange,
     Durations,
     ExecutionId,
     Schedule,
     Situation,
 )
-from simlib.analysis.search.durations import DurationSearch
+from simlib.analysis.search.durations import DurationInterval, DurationSearch
 from simlib.analysis.search.observed import ObservedRun
 from simlib.model import SECOND
 from simlib.scenario.schema import Scenario
 from simlib.scenario.script import Fault
 
 _NEARLY_ALL, _MOST_SWEPT = 0.99, 3
+_PROBED = (0.005, 0.995, 0.1, 0.9, 0.3, 0.7)  # as shares of tasks that take longer
 _SHARES_TO_TRY = (0.25, 0.05, 0.005, 0.0005, 0.00005)  # of tasks that are further from the median
 
 
@@ -145,8 +147,16 @@ def _violating_durations(
     name: str, situation: Situation, schedule: Schedule, durations: Durations
 ) -> tuple[ViolatingDurations, ...]:
     run = ObservedRun(situation.compiled, schedule, durations)
-    violating = (_violating(run, execution, name) for execution in _worth_a_sweep(run))
+    violating = (_violating(run, each, name) for each in _worth_a_sweep(run) if _may_matter(run, each, name))
     return tuple(each for each in violating if each.share < _NEARLY_ALL)
+
+
+def _may_matter(run: ObservedRun, execution: ExecutionId, name: str) -> bool:
+    """A few runs show whether a usual duration is part of the cause, where a sweep would take a hundred."""
+    possible = run.compiled.ranges[execution[0]]
+    others = (run.durations.but(execution, possible.rounded(possible.spread.exceeded_by(each))) for each in _PROBED)
+    is_usual = run.executions[execution] == possible.at[MEDIAN]
+    return not is_usual or any(name not in ObservedRun(run.compiled, run.schedule, each).broken for each in others)
 
 
 def _violating(run: ObservedRun, execution: ExecutionId, name: str) -> ViolatingDurations:
@@ -159,9 +169,8 @@ def _violating(run: ObservedRun, execution: ExecutionId, name: str) -> Violating
 
 def _bands(run: ObservedRun, execution: ExecutionId, name: str) -> list[Band]:
     """Find the durations that violate the property, in microseconds."""
-    search = DurationSearch(run.compiled, run.schedule)
     possible = run.compiled.ranges[execution[0]]
-    intervals = drain(search.sweep(search.summarize(run.durations), execution))
+    intervals = _intervals(run.compiled, run.schedule, run.durations, execution)
     groups = groupby(intervals, lambda each: name in each.summary.broken)
     return [
         Band(
@@ -170,6 +179,14 @@ def _bands(run: ObservedRun, execution: ExecutionId, name: str) -> list[Band]:
         )
         for group in (list(group) for violates, group in groups if violates)
     ]
+
+
+@lru_cache(maxsize=8)  # One run often violates several properties.
+def _intervals(
+    compiled: CompiledScenario, schedule: Schedule, durations: Durations, execution: ExecutionId
+) -> list[DurationInterval]:
+    search = DurationSearch(compiled, schedule)
+    return drain(search.sweep(search.summarize(durations), execution))
 
 
 def _shares_above(possible: DurationRange, band: Band) -> tuple[float, float]:

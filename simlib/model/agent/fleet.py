@@ -52,6 +52,7 @@ class Fleet:
         numbers = range(1, config.replicas + 1)
         self.replicas = [Replica(world, number, config, new_keys, shared, self._take_up_work) for number in numbers]
         self._turn, self._background = -1, world.background
+        self._leaving: Replica | None = None  # the one that a deploy has taken out of the rotation
         self._undelivered: list[tuple[Task, ActiveExecution | None]] = []  # each with the execution whose lease ran out
         if config.restart_every:
             for number in numbers:
@@ -63,9 +64,11 @@ class Fleet:
 
     def next_in_turn(self) -> Replica:
         if self._background and (others := self._background(self._world.clock.now)):
-            in_rotation = sum(not replica.is_draining for replica in self.replicas) or 1
-            for _ in range((others - 1) % in_rotation + 1):
-                self._take_turn()
+            if self._leaving:
+                for _ in range((others - 1) % max(len(self.replicas) - 1, 1) + 1):
+                    self._take_turn()
+            else:
+                self._turn += others
         return self._take_turn()
 
     def _take_turn(self) -> Replica:
@@ -164,6 +167,7 @@ class Fleet:
 
     def _take_out(self, leaving: Replica | None) -> None:
         """Take this replica out of the rotation, and put the others back."""
+        self._leaving = leaving
         for replica in self.replicas:
             replica.is_draining = replica is leaving
         if leaving:

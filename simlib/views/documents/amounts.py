@@ -108,6 +108,8 @@ def count(figure: Estimate, unit: str = "", places: int | None = None, names_uni
         bound = f"less than {how_often(figure.high, is_bound=True)}" if rare else f"under {top}{suffix}"
         if not figure.value:  # A bare bound would look like a count.
             return "none seen", f"({bound})"
+        if figure.value * 100_000 < figure.high:  # Such a figure rests on one freak intent.
+            return bound, ""
         return bound, f"(best estimate {how_often(figure.value) if rare else number(figure.value, 1)})"
     value, interval = spelt(figure, suffix=suffix, places=places)
     return (how_often(figure.value), interval.replace(")", " a day)")) if rare else (value, interval)
