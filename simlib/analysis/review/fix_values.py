@@ -21,7 +21,7 @@ from simlib.scenario.units import DAY, LONGEST_DURATION
 Settings: TypeAlias = dict[str, Any]
 
 LONGEST_BLOCKING = 60.0  # A client that has to wait for longer than this should poll.
-_HEADROOM, _RARE, _MOST_ATTEMPTS, _LONGEST_POLL = 1.1, 1e-5, 10, 30.0
+_HEADROOM, _RARE, _MOST_ATTEMPTS, _LONGEST_POLL = 1.1, 1e-5, 10, 30
 _ROUND_SECONDS = (1, 2, 3, 5, 10, 15, 20, 30, 45, 60, 90, 120, 180, 240, 300, 360, 480, 600, 900, 1200, 1800, 2700)
 
 
@@ -92,7 +92,7 @@ def poll_interval(design: Scenario, hop: str) -> Settings:
     settings = design.hops[hop]
     if settings.client.mode == "polling" or settings.client.poll != 1:
         return {}
-    return {"client.poll": min(_round_up(sum(map(p50, _works(design, hop))) / 2), _LONGEST_POLL)}
+    return {"client.poll": min(max(math.ceil(sum(map(p50, _works(design, hop))) / 2), 1), _LONGEST_POLL)}
 
 
 def stall_cap(design: Scenario, hop: str) -> Settings:

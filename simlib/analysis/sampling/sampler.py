@@ -107,8 +107,8 @@ def trial_of(design: Scenario) -> Sample:
 
 
 def trial_size(like: Sample, trials: int, intents: int | None) -> int:
-    """Size so many trials of designs like this one so that together they cost about as much as one full sample."""
-    affordable = int(_affordable(like) / trials) // 100 * 100
+    """Size so many trials of designs like this one so that together they cost about half as much as one full sample."""
+    affordable = int(_affordable(like) / 2 / trials) // 100 * 100
     size = max(min(max(affordable, TRIAL), 2 * PILOT), trial_of(like.scenario).plan.smallest)
     return min(size, max(intents // 4, FEWEST_INTENTS)) if intents else size
 

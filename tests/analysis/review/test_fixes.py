@@ -79,4 +79,4 @@ def test_a_fix_is_left_out_if_its_main_setting_is_kept():
     design = Scenario(server={"work": "37s"})
     assert fixed(design, "poll", keep=["client.mode"]) == design
     assert fixed(design, "poll", keep=["client.poll"]) == design.vary({"client.mode": "polling"})
-    assert fixed(design, "poll").client.poll == 20
+    assert fixed(design, "poll").client.poll == 19
