@@ -30,7 +30,7 @@ _TEAMS = ((CALLER, AGENT, PLATFORM), BUILDERS, (CALLER,), (AGENT, PLATFORM))
 _KEY = FIXES["downstream-key"]
 _LEAST_SHARE = 0.25  # One side alone is a real alternative if it gains this share of what the best one gains.
 _MOST_SURPRISES = 6  # The choice is made again this often at most.
-_EFFORT_IF_FAILING = 0.5  # An alternative that misses a requirement anyway needs no precise figures.
+_EFFORT_IF_FAILING = 0.25  # An alternative that misses a requirement anyway needs no precise figures.
 
 
 @dataclass(frozen=True)
@@ -246,9 +246,13 @@ class _Adviser:
         return self._misses(trial), 0.02 * len(trial.fixed.steps) - self._gain(trial)
 
     def _replaces(self, one: Trial, other: Trial) -> bool:
-        """It is no real alternative to involve more builders for the same result."""
+        """It is no real alternative to involve more builders for the same result.
+
+        Two designs that both miss a requirement may miss it in different ways, so then only a third party is too much.
+        """
+        is_comparable = THIRD_PARTY in _builders(other) or not any(self._misses(one))
         is_as_good = self._misses(one) <= self._misses(other) and self._gain(one) > self._gain(other) - LEAST_GAIN
-        return is_as_good and _builders(one) < _builders(other)
+        return is_comparable and is_as_good and _builders(one) < _builders(other)
 
     def _so_far(self) -> Advised:
         judged = (self._judged[each.design] for each in self._offered() if each.design in self._judged)

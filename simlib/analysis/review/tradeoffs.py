@@ -135,7 +135,7 @@ def _shortest_that(suffers: Callable[[Trace], bool], design: Scenario, hop: str,
     try:
         if not is_too_long(long):
             return None
-        while long > 1.001 * short:
+        while long > 1.005 * short:
             middle = math.sqrt(short * long)
             short, long = (short, middle) if is_too_long(middle) else (middle, long)
     except TooManySteps:

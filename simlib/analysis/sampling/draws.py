@@ -40,11 +40,12 @@ class DrawLog:
 
     def likelihood_ratios(self, proposals: Sequence[Proposal]) -> Floats:
         """Return a row for each proposal, of how much likelier each intent's draws are under it than in truth."""
-        logs = np.zeros((len(proposals), self.intents))
-        for (site, rate, occurred), indices in self.faults.items():
+        factors, times = np.zeros((len(self.faults), len(proposals))), np.zeros((len(self.faults), self.intents))
+        for kind, ((site, rate, occurred), indices) in enumerate(self.faults.items()):
             chances = np.maximum([proposal.chance_at(site) for proposal in proposals], rate)
-            ratios = chances / rate if occurred else (1 - chances) / (1 - rate)
-            logs += np.log(ratios)[:, None] * np.bincount(indices, minlength=self.intents)
+            factors[kind] = np.log(chances / rate if occurred else (1 - chances) / (1 - rate))
+            times[kind] = np.bincount(indices, minlength=self.intents)
+        logs: Floats = np.einsum("kp,ki->pi", factors, times)
 
         @cache
         def log_density(site: DurationSite, skew: Skew) -> Floats:

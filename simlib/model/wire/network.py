@@ -85,8 +85,9 @@ class Channel:
             return nth, lag, DeliveryStatus.OUTAGE
         if not self._loss:
             return nth, lag, None
-        is_lost = self._bursts.is_bad(self._clock.now) if self._bursts else intent.happens(step, nth, self._loss)
-        return nth, lag, _LOST if is_lost else None
+        if self._bursts:
+            return nth, lag, _LOST if self._bursts.is_bad(self._clock.now) else None
+        return nth, lag, _LOST if intent.decisions.happens(intent, step, nth, self._loss) else None
 
     def _carry_with_faults(
         self,
