@@ -16,6 +16,7 @@ from queue import SimpleQueue
 from typing import TypeVar
 
 from simlib.analysis.interrupts import sigint_blocked, uninterrupted
+from simlib.analysis.progress import drain
 from simlib.browser import IN_BROWSER
 from simlib.errors import LabError
 
@@ -38,8 +39,15 @@ def one_core() -> Iterator[None]:
         _HAS_ONE_CORE.reset(token)
 
 
-def has_one_core() -> bool:
-    return _HAS_ONE_CORE.get()
+def map_in_steps(
+    function: Callable[[_Job], Generator[None, None, _Result]], jobs: Sequence[_Job]
+) -> Generator[_Result | None, None, None]:
+    """Do as `map_lazily` does, for jobs that pause. Where they share one core with a user, yield None at each pause."""
+    if _HAS_ONE_CORE.get():
+        for job in jobs:
+            yield (yield from function(job))
+    else:
+        yield from map_lazily(lambda job: drain(function(job)), jobs)
 
 
 def map_lazily(

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tqdm import tqdm
 
 _Answer = TypeVar("_Answer")
+_Step = TypeVar("_Step")
 _Whole = TypeVar("_Whole")
 
 _LAYOUT = "{desc} {percentage:3.0f}% {bar} {elapsed}"
@@ -47,14 +48,29 @@ def part(
     job: Job[_Answer], start: float, end: float, whole: Callable[[_Answer], _Whole] | None = None
 ) -> Generator[Progress[_Whole], None, _Answer]:
     """Run a job as this part of a larger one. `whole` turns its best answer so far into that of the larger job."""
-    with closing(job):
+    return _mapped(
+        job, lambda step: Progress(start + step.done * (end - start), step.doing, _composed(whole, step.best))
+    )
+
+
+def reporting(
+    steps: Generator[None, None, _Answer], progress: Progress[_Whole]
+) -> Generator[Progress[_Whole], None, _Answer]:
+    """Run work that only pauses as a part of a job, which reports this progress at each pause."""
+    return _mapped(steps, lambda _: progress)
+
+
+def _mapped(
+    steps: Generator[_Step, None, _Answer], report: Callable[[_Step], Progress[_Whole]]
+) -> Generator[Progress[_Whole], None, _Answer]:
+    with closing(steps):
         while True:
             try:
-                step = next(job)
+                step = next(steps)
             except StopIteration as stop:
                 answer: _Answer = stop.value
                 return answer
-            yield Progress(start + step.done * (end - start), step.doing, _composed(whole, step.best))
+            yield report(step)
 
 
 def _composed(

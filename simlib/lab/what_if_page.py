@@ -167,12 +167,7 @@ class WhatIfPage:
 
     def _about_column(self, answer: Answer, index: int) -> Iterator[Child]:
         """List the causes that went and came with a column, and then those that are left."""
-        column = answer.columns[index]
-        shifts = words.leading_shifts(answer, index, _MOST_SHIFTS) if index else []
-        told = {(shift.measure, shift.words) for shift in shifts}
-        left = [each for each in words.leading_causes(column, _MOST_CAUSES) if (each.measure, each.words) not in told]
-        lines = [(shift.cause, words.shift_words(shift, column)) for shift in shifts]
-        lines += [(cause, words.cause_words(cause, column, "Remaining, " if shifts else "")) for cause in left]
+        column, lines = answer.columns[index], words.cause_lines(answer, index, _MOST_SHIFTS, _MOST_CAUSES)
         changes = _unnamed_changes(answer.columns[0].scenario, column.scenario, column.label)
         if lines or changes:
             unit = tag("span", f" ({column.measured.unit})", class_="a2a-muted")

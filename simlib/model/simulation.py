@@ -32,27 +32,34 @@ def run(
     most_steps: int = MOST_STEPS,
 ) -> Ledger:
     """Simulate every intent, or `only` some. The ledger also gets the traces of the intents in `record`."""
-    decisions = decisions or Decisions(scenario)
-    numbers = range(1, scenario.workload.intents + 1) if only is None else sorted(only)
-    return Simulation(scenario, decisions, arrivals, numbers, record, clock or Clock()).run(most_steps)
+    return Simulation(scenario, decisions, arrivals, only, record, clock or Clock()).run(most_steps)
 
 
-def running(scenario: Scenario, decisions: Decisions | None, most_steps: int) -> Generator[None, None, Ledger]:
+def running(
+    scenario: Scenario,
+    decisions: Decisions | None,
+    arrivals: Arrivals | None = None,
+    *,
+    record: Collection[int] = (),
+    only: Collection[int] | None = None,
+    most_steps: int = MOST_STEPS,
+) -> Generator[None, None, Ledger]:
     """Do as `run` does, but pause now and then, so that the caller can attend to its user."""
-    numbers = range(1, scenario.workload.intents + 1)
-    return Simulation(scenario, decisions or Decisions(scenario), None, numbers, (), Clock()).running(most_steps)
+    return Simulation(scenario, decisions, arrivals, only, record, Clock()).running(most_steps)
 
 
 class Simulation:
     def __init__(
         self,
         scenario: Scenario,
-        decisions: Decisions,
+        decisions: Decisions | None,
         arrivals: Arrivals | None,
-        numbers: Collection[int],
+        only: Collection[int] | None,
         record: Collection[int],
         clock: Clock,
     ) -> None:
+        decisions = decisions or Decisions(scenario)
+        numbers = range(1, scenario.workload.intents + 1) if only is None else sorted(only)
         self._clock, self._ledger, self._decisions, self._record = clock, Ledger(scenario), decisions, record
         self._until = arrivals.until * SECOND if arrivals else 0.0
         background = {ledger.hop: decisions.skipped_requests(ledger.hop) for ledger in self._ledger.hops()}

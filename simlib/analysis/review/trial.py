@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from simlib.analysis.progress import Job, Progress
+from simlib.analysis.progress import Job, Progress, drain
 from simlib.analysis.records import RunRecords
 from simlib.analysis.review.fixes import Placed
 from simlib.analysis.review.requirements import REQUESTS, WAIT, Requirements, bad_measures
@@ -39,7 +39,7 @@ class Example:
 
     def amount(self, design: Scenario) -> float:
         setup = self.setup._replace(scenario=self.setup.scenario.vary(differences(self.design, design)))
-        ledger = setup.run(set(), only=self.intents if self.is_alone else None)
+        ledger = drain(setup.running(set(), only=self.intents if self.is_alone else None))
         values = self.measure.read(RunRecords(ledger, stuck_after(setup.scenario)))
         return float(np.sum(values[np.array(self.intents) - 1]))
 
@@ -60,7 +60,7 @@ class Example:
 
     @cached_property
     def _causes(self) -> set[tuple[str, str]]:
-        ledger = self.setup.run(set(self.intents[:_PICKED]), only=self.intents if self.is_alone else None)
+        ledger = drain(self.setup.running(set(self.intents[:_PICKED]), only=self.intents if self.is_alone else None))
         found: set[tuple[str, str]] = set()
         for trace in ledger.traces.values():
             links: dict[int, CauseLink] = {}

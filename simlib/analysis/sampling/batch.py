@@ -1,7 +1,7 @@
 """Set up one run of a sample, and turn it into a batch of weighted records."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Generator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from simlib.analysis.sampling.traffic import (
     stuck_after,
     thinned_traffic,
 )
-from simlib.model import Ledger, run
+from simlib.model import Ledger, running
 from simlib.scenario.hops import FIRST_HOP, prefix_of
 from simlib.scenario.measures import bad_measures_of
 from simlib.scenario.schema import Scenario, interactions
@@ -62,11 +62,12 @@ class RunSetup(NamedTuple):
     traffic: Traffic | None = None
     proposals: list[Proposal] | None = None  # There is one for each intent, unless the sampling is plain.
 
-    def run(self, record: set[int], only: Collection[int] | None = None) -> Ledger:
+    def running(self, record: set[int], only: Collection[int] | None = None) -> Generator[None, None, Ledger]:
         decisions = ProposedDecisions(self.scenario, self.proposals) if self.proposals else None
         if only is None and record and not interactions(self.scenario):  # The other intents have no bearing on these.
             only = record
-        return run(self.scenario, decisions, self.traffic.arrivals if self.traffic else None, record=record, only=only)
+        arrivals = self.traffic.arrivals if self.traffic else None
+        return running(self.scenario, decisions, arrivals, record=record, only=only)
 
 
 def set_up(spec: BatchSpec) -> RunSetup:
@@ -83,15 +84,16 @@ def set_up(spec: BatchSpec) -> RunSetup:
     return RunSetup(swapped(design, FIRST_HOP, workload={"interval": 1.0}) if plan.scheme is Scheme.PLAIN else design)
 
 
-def run_batch(spec: BatchSpec) -> Batch:
+def run_batch(spec: BatchSpec) -> Generator[None, None, Batch]:
     scenario, traffic, proposals = set_up(spec)
     if spec.plan.scheme is Scheme.PLAIN:
         records = measure_each(scenario, _records_of)
         return Batch(records, np.ones(spec.intents), spec.intents, Counter(), spec.intents * _STEPS_OF_A_PLAIN_INTENT)
     if not traffic:
-        return batch_of(run(scenario))
+        return batch_of((yield from running(scenario, None)))
     decisions = ProposedDecisions(scenario, proposals) if proposals else None
-    ledger, counted = run(scenario, decisions, traffic.arrivals), slice(spec.plan.margin, -spec.plan.margin or None)
+    ledger = yield from running(scenario, decisions, traffic.arrivals)
+    counted = slice(spec.plan.margin, -spec.plan.margin or None)
     records = {name: each[counted] for name, each in RunRecords(ledger, stuck_after(scenario)).to_columns().items()}
     records["history"], densities, draws = np.full(spec.intents, UNIQUE), traffic.zone_ratios[-1], None
     if decisions and spec.mixture:

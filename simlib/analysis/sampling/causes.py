@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from simlib.analysis.progress import Job, Progress
+from simlib.analysis.progress import Job, Progress, reporting
 from simlib.analysis.sampling.intervals import Estimate, gamma_interval
 from simlib.analysis.sampling.plan import ZONES_OF_STRETCHES, Scheme
 from simlib.analysis.sampling.sample import Sample
@@ -46,15 +46,17 @@ class Split:
 
 
 def splitting(sample: Sample, explain: Explain) -> Job[Split]:
-    """Trace some of the intents behind each count. A step repeats one run."""
+    """Trace some of the intents behind each count."""
     picked = {name: picks for name in EXPLAINED if (picks := _picks(sample, name))}
     wanted = sorted({index for picks in picked.values() for index in picks})
     by_run = [list(indices) for _, indices in groupby(wanted, lambda index: sample.locate(index)[0])]
     groups: dict[tuple[str, str], list[int]] = defaultdict(list)
     hops: dict[str, str] = {}
     for done, indices in enumerate(by_run):
-        yield Progress(done / len(by_run), "Tracing causes")
-        for index, trace in zip(indices, sample.traces(indices), strict=True):
+        progress: Progress[Split] = Progress(done / len(by_run), "Tracing causes")
+        traces = yield from reporting(sample.tracing(indices), progress)
+        for index, trace in zip(indices, traces, strict=True):
+            yield progress
             for name in (name for name in picked if index in picked[name]):
                 words, hop = explain(trace, name)
                 groups[name, words].append(index)

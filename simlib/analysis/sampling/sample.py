@@ -1,13 +1,14 @@
 """A sample is a weighted table of records, with a row for each intent. Every figure is a measure read from it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from simlib.analysis.metrics.variants import swapped
+from simlib.analysis.progress import drain
 from simlib.analysis.records import Columns, Floats, Ints
 from simlib.analysis.sampling.batch import NO_FAULTS, UNEVENTFUL, Batch, BatchSpec, has_rare_history, set_up
 from simlib.analysis.sampling.plan import PILOT, Plan, Scheme, longest_burst
@@ -134,6 +135,9 @@ class Sample:
 
     def traces(self, indices: Sequence[int], design: Scenario | None = None) -> list[Trace]:
         """Trace these intents by repeating their runs, or see what the same draws and arrivals do to another design."""
+        return drain(self.tracing(indices, design))
+
+    def tracing(self, indices: Sequence[int], design: Scenario | None = None) -> Generator[None, None, list[Trace]]:
         wanted, traces = list(map(self.locate, indices)), {}
         for run in {run for run, _ in wanted}:
             setup = set_up(self.specs[run])
@@ -141,7 +145,7 @@ class Sample:
                 own = setup.scenario
                 other = swapped(design, FIRST_HOP, seed=own.seed, workload={"intents": own.workload.intents})
                 setup = setup._replace(scenario=other)
-            traces[run] = setup.run({number for each, number in wanted if each == run}).traces
+            traces[run] = (yield from setup.running({number for each, number in wanted if each == run})).traces
         return [traces[run][number] for run, number in wanted]
 
     def locate(self, index: int) -> tuple[int, int]:

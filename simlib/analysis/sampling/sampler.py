@@ -21,7 +21,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 
-from simlib.analysis.parallel import map_lazily, one_core
+from simlib.analysis.parallel import map_in_steps, one_core
 from simlib.analysis.progress import Job, Progress
 from simlib.analysis.sampling.batch import BatchSpec, run_batch
 from simlib.analysis.sampling.intervals import estimate_of, tolerance
@@ -61,7 +61,7 @@ def sampling(
     effort: float = 1.0,
     like: Sample | None = None,
 ) -> Job[list[Sample]]:
-    """Sample each design, or extend each sample. A step is one run, and the last step has the final samples.
+    """Sample each design, or extend each sample. A step is at most one run, and the last step has the final samples.
 
     With `intents`, that is the size. Otherwise each sample grows until it is `enough`, within a cap that `effort`
     multiplies. With `like`, all runs use that sample's last mixture: the designs are then paired more closely, but
@@ -79,10 +79,12 @@ def sampling(
                 yield Progress(done / total, "Sampling", best)
                 samples[index] = _planned(samples[index], size, like)
         missing = [(index, spec) for index, each in enumerate(samples) for spec in each.specs[each.runs :]]
-        with closing(map_lazily(run_batch, [spec for _, spec in missing])) as batches:
-            for (index, spec), batch in zip(missing, batches, strict=True):
-                samples[index] = replace(samples[index], batches=(*samples[index].batches, batch))
-                done += spec.intents
+        with closing(map_in_steps(run_batch, [spec for _, spec in missing])) as batches:
+            for batch in batches:
+                if batch:
+                    index, spec = missing.pop(0)
+                    samples[index] = replace(samples[index], batches=(*samples[index].batches, batch))
+                    done += spec.intents
                 yield Progress(done / total, "Sampling", best)
     yield Progress(1, "Sampling", samples.copy)
     return samples

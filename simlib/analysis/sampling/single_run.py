@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from simlib.analysis.progress import drain
 from simlib.analysis.records import OUTCOMES
 from simlib.analysis.sampling.batch import BatchSpec, batch_of, run_batch
 from simlib.analysis.sampling.intervals import estimate_of_first_run
@@ -30,7 +31,7 @@ def outcome_intervals(ledger: Ledger) -> Intervals:
     if scenario.shares_fate:
         if intents > _MOST_INTENTS_TO_RERUN:
             return Intervals({}, "The intents are correlated, so intervals would take many runs. Use compare.")
-        batches += [run_batch(BatchSpec(scenario, plan, number, intents)) for number in range(1, _RUNS)]
+        batches += [drain(run_batch(BatchSpec(scenario, plan, number, intents))) for number in range(1, _RUNS)]
         method = f"The intents are correlated, so the intervals come from the variation between {_RUNS} runs."
     sample = Sample(scenario, plan, batches=tuple(batches))
     estimates = {outcome: estimate_of_first_run(sample, outcome) for outcome in OUTCOMES}

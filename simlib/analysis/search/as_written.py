@@ -134,7 +134,7 @@ class WrittenSample:
     def _judge(self, scenario: Scenario, may_need_others: bool) -> Generator[None, None, Ledger]:
         has_faults = bool(fault_settings(scenario))
         log = _FaultLog(scenario)
-        ledger = yield from running(scenario, log if has_faults else None, _MOST_STEPS)
+        ledger = yield from running(scenario, log if has_faults else None, most_steps=_MOST_STEPS)
         yield
         records, timed = RunRecords(ledger), _TimedFaults(ledger)
         for name in self._open_properties(0):

@@ -11,14 +11,13 @@ from contextlib import closing
 from functools import cache, partial
 from typing import TypeVar
 
-from simlib.analysis.parallel import has_one_core, map_lazily
-from simlib.analysis.progress import drain
+from simlib.analysis.parallel import map_in_steps
 from simlib.analysis.search.bounds import Bounds
 from simlib.analysis.search.compiled import LONGEST, MEDIAN, SLOW, Durations
 from simlib.analysis.search.counterexample import PropertyFinding, counterexample
 from simlib.analysis.search.deploys import deploys_of
 from simlib.analysis.search.durations import Hints
-from simlib.analysis.search.jobs import DurationJob, Extension, JobResult, SearchJobs
+from simlib.analysis.search.jobs import DurationJob, Extension, JobResult, Pausing, SearchJobs
 from simlib.analysis.search.signature import Shape, shape_of
 from simlib.analysis.search.situations import situations_of
 from simlib.analysis.search.successors import Node
@@ -27,7 +26,6 @@ from simlib.scenario.script import Fault
 
 Cell = tuple[str, str, str]  # a hop, a step, and a kind of fault
 _Job = TypeVar("_Job", Extension, DurationJob)
-_Stepping = Callable[[DurationJob], Generator[None, None, JobResult]]
 _FIRST_SHARE, _LATER_SHARE = 0.35, 0.6  # of what is left of the allowance, for the round without faults and for others
 _SLACK = 3  # most schedules need far less than their share
 _LEAST_ALLOWANCE = 40_000
@@ -84,11 +82,12 @@ class Exploration:
         parents, self._usual, done = self._usual, [], 0
         for work, jobs in ((self._jobs.begin, roots), (partial(self._jobs.grow, self._budget), parents)):
             for job, result in self._results(work, jobs):
-                self._budget -= result.spent
-                self._usual += [Extension(job.situation, node) for node in result.nodes if self._is_of_use(node)]
+                if result:
+                    self._budget -= result.spent
+                    self._usual += [Extension(job.situation, node) for node in result.nodes if self._is_of_use(node)]
                 if faults and self._budget < 0:
                     return
-                yield (done := done + 1) / (len(roots) + len(parents)) / (1 + self._has_spreads)
+                yield (done := done + bool(result)) / (len(roots) + len(parents)) / (1 + self._has_spreads)
         if self._has_spreads:
             share = _LATER_SHARE if faults else _FIRST_SHARE
             before, allowance = self.total.effort, self._allowance * share
@@ -117,7 +116,7 @@ class Exploration:
         share = 0.0
         while left and (larger := _SLACK * (end - self.total.effort) / schedules_left()) > 2 * share:
             share = larger
-            for job, result in self._stepwise(partial(self._jobs.vary, share, end - self.total.effort), left.values()):
+            for job, result in self._results(partial(self._jobs.vary, share, end - self.total.effort), left.values()):
                 if result:
                     found[job.situation, job.shape] = result
                     if result.is_complete:
@@ -158,9 +157,10 @@ class Exploration:
         nodes: list[Extension] = []
         end = self.total.effort + allowance
         for job, result in self._results(partial(self._jobs.list_children, allowance), self._others):
-            nodes += [Extension(job.situation, node) for node in result.nodes]
-            if self.total.effort > end or not result.is_complete:
-                return nodes, False
+            if result:
+                nodes += [Extension(job.situation, node) for node in result.nodes]
+                if self.total.effort > end or not result.is_complete:
+                    return nodes, False
             yield
         return nodes, True
 
@@ -168,32 +168,17 @@ class Exploration:
         hops = self.situations[0].compiled.hops
         return not node.is_equivalent or any(hops[fault.agent].server.replicas > 1 for fault in node.schedule)
 
-    def _results(self, work: Callable[[_Job], JobResult], jobs: Iterable[_Job]) -> Iterator[tuple[_Job, JobResult]]:
-        jobs = _interleaved(jobs)
-        with closing(map_lazily(work, jobs)) as results:
-            for job, result in zip(jobs, results, strict=True):
-                yield job, self._counted(result)
-
-    def _stepwise(self, work: _Stepping, jobs: Iterable[DurationJob]) -> Iterator[tuple[DurationJob, JobResult | None]]:
-        """Do as `_results` does. Where the jobs share one core with a user, also yield at each of their pauses."""
-        if not has_one_core():
-            yield from self._results(lambda job: drain(work(job)), jobs)
-            return
-        for job in _interleaved(jobs):
-            steps = work(job)
-            try:
-                while True:
-                    yield job, next(steps)
-            except StopIteration as stop:
-                yield job, self._counted(stop.value)
-
-    def _counted(self, result: JobResult) -> JobResult:
-        self.total.runs += result.runs
-        self.total.effort += result.effort
-        self.total.singles += result.singles
-        for name, found in result.violations.items():
-            self.total.keep(name, found)
-        return result
+    def _results(
+        self, work: Callable[[_Job], Pausing], jobs: Iterable[_Job]
+    ) -> Iterator[tuple[_Job, JobResult | None]]:
+        """Yield each job with its result, and with None each time that it pauses."""
+        jobs, done = _interleaved(jobs), 0
+        with closing(map_in_steps(work, jobs)) as results:
+            for result in results:
+                if result:
+                    self.total.add(result)
+                yield jobs[done], result
+                done += bool(result)
 
 
 def _interleaved(jobs: Iterable[_Job]) -> list[_Job]:

@@ -1,9 +1,9 @@
-"""A job is a piece of a search that any core can do by itself."""
+"""A job is a piece of a search that any core can do by itself. It pauses between its runs."""
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import cycle
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from simlib.analysis.search.bounds import KINDS, Bounds
 from simlib.analysis.search.compiled import Durations, PlannedFault, Schedule, Situation
@@ -54,8 +54,18 @@ class JobResult:
     hints: Hints = frozenset()
     is_complete: bool = True
 
+    def add(self, other: "JobResult") -> None:
+        self.runs += other.runs
+        self.effort += other.effort
+        self.singles += other.singles
+        for name, found in other.violations.items():
+            self.keep(name, found)
+
     def keep(self, name: str, found: Violation) -> None:
         self.violations[name] = min(found, self.violations.get(name, found))
+
+
+Pausing: TypeAlias = Generator[None, None, JobResult]
 
 
 @dataclass(frozen=True)
@@ -63,31 +73,34 @@ class SearchJobs:
     situations: list[Situation]
     bounds: Bounds
 
-    def begin(self, job: Extension) -> JobResult:
+    def begin(self, job: Extension) -> Pausing:
         """Run the node itself."""
         runner = _Runner(self, job.situation)
         runner.run(job.node)
         runner.result.nodes.append(job.node)
+        yield
         return runner.result
 
-    def grow(self, budget: int, job: Extension) -> JobResult:
+    def grow(self, budget: int, job: Extension) -> Pausing:
         runner = _Runner(self, job.situation)
         for node in runner.children(job.node, runs_each=True):
             runner.result.nodes.append(node)
             if runner.result.spent > budget:
                 break
+            yield
         return runner.result
 
-    def survey(self, job: Extension) -> JobResult:
+    def survey(self, job: Extension) -> Pausing:
         """Do as `grow` does, but run only one schedule of each shape."""
         runner, parent = _Runner(self, job.situation), job.node
         run = runner.run(parent)
         children = () if run.has_unused_fault else Successors(run, parent, runner.bounds).with_another_fault()
         for node in {shape_of(node.schedule): node for node in children if not node.is_equivalent}.values():
             runner.run(node)
+            yield
         return runner.result
 
-    def list_children(self, allowance: float, job: Extension) -> JobResult:
+    def list_children(self, allowance: float, job: Extension) -> Pausing:
         """Do as `grow` does, but leave the runs to `vary` where possible."""
         runner = _Runner(self, job.situation)
         for node in runner.children(job.node, runs_each=False):
@@ -95,10 +108,11 @@ class SearchJobs:
             if runner.result.effort > allowance:
                 runner.result.is_complete = False
                 break
+            yield
         return runner.result
 
-    def vary(self, share: float, most: float, job: DurationJob) -> Generator[None, None, JobResult]:
-        """Search the durations. This job can take seconds, so it pauses between its runs."""
+    def vary(self, share: float, most: float, job: DurationJob) -> Pausing:
+        """Search the durations."""
         runner = _Runner(self, job.situation)
         result, allowance = runner.result, min(share * len(job.starts), most)
         simplest: dict[int, tuple[Schedule, RunSummary]] = {}
@@ -120,13 +134,14 @@ class SearchJobs:
                 result.nodes.append(Node(schedule, summary.durations))
         return result
 
-    def draw(self, share: float, job: DurationJob) -> JobResult:
+    def draw(self, share: float, job: DurationJob) -> Pausing:
         """Run the schedules in turn at random durations, for about this much effort each, and at least once."""
         runner = _Runner(self, job.situation)
         for seed, schedule in enumerate(cycle(job.starts), 1):
             runner.run(Node(schedule, Durations(seed=hash((seed, *(fault.nth for fault in schedule))))))
             if runner.result.effort > share * len(job.starts):
                 break
+            yield
         return runner.result
 
 

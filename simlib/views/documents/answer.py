@@ -236,14 +236,25 @@ def leading_shifts(answer: Answer, index: int, most: int) -> list[Shift]:
     return [*shifts[:1], *(shift for shift in shifts if shift in chosen)]
 
 
-def change_lines(answer: Answer, index: int, most: int) -> list[tuple[str, Inline]]:
-    """Word the causes that went and came with an alternative, and then those that are left. Each has its measure."""
-    column, shifts = answer.columns[index], leading_shifts(answer, index, most)
+def cause_lines(answer: Answer, index: int, most_shifts: int, most: int) -> list[tuple[CauseCount, Inline]]:
+    """Word the causes that clearly went or came with a column, and then its other causes."""
+    column, shifts = answer.columns[index], leading_shifts(answer, index, most_shifts) if index else []
     told = {(shift.measure, shift.words) for shift in shifts}
-    left = [each for each in leading_causes(column, most) if (each.measure, each.words) not in told]
-    lines = [(shift.measure, shift_words(shift, column)) for shift in shifts]
-    lines += [(each.measure, cause_words(each, column, "Remaining, ")) for each in left if each.measure != EXTRA]
-    return lines[:most]
+    old = {(each.measure, each.words) for each in answer.columns[0].causes}
+    lines = [(shift.cause, shift_words(shift, column)) for shift in shifts]
+    for each in leading_causes(column, most):
+        if (key := (each.measure, each.words)) not in told:
+            lead = "Remaining, " if key in old else "Also seen, "
+            lines.append((each, cause_words(each, column, lead if index else "")))
+    return lines
+
+
+def change_lines(answer: Answer, index: int, most: int) -> list[tuple[str, Inline]]:
+    """Give the first of those lines, each with its measure. Extra executions get one only if they changed."""
+    lines, shifts = cause_lines(answer, index, most, most), len(leading_shifts(answer, index, most))
+    return [(each.measure, line) for at, (each, line) in enumerate(lines) if at < shifts or each.measure != EXTRA][
+        :most
+    ]
 
 
 def cause_blocks(answer: Answer, most: int = 5) -> list[Block]:
