@@ -69,7 +69,7 @@ def test_check_gate_advice_and_report_share_each_verdict():
     assert review.check.properties["no_duplicate"].holds is False
 
 
-def test_a_short_search_passes_nothing_and_the_best_gets_the_whole_search():
+def test_a_search_that_stops_early_passes_nothing_and_the_best_gets_the_whole_search():
     require = {"holds": "no_duplicate,no_false_success", "faults": 2, "kinds": "drop,duplicate"}
     design = with_few_bad(Scenario(network={"reply_loss": 0.03})).vary({"require.per_day.bad": 9}, require=require)
     best, caller = advised(design).to_dict()["changes"]
@@ -133,6 +133,7 @@ def test_it_names_the_requirement_that_is_unmet_and_meets_the_rest():
     result = advised(LOSSY.vary({"server.reject_rate": 0.2, "require.per_day.clean_failure": 100}))
     assert result.unmet == result.to_dict()["changes"][0]["unmet"] == ["clean_failure"]
     assert "does not meet: at most 100 clean failures a day." in flat(result)
+    assert "In a typical one of those cases, the server rejected the task." in flat(result)
     assert gate(result.design, intents=400).needs == {"no_duplicate": True, "clean_failure": False}
 
 
@@ -174,6 +175,16 @@ def test_a_short_lock_is_never_offered_as_a_gain():
     result = advice(with_few_bad(Scenario(server=server).vary(locked), bad=2), intents=2000)
     assert result.changes
     assert all(design.dedup.lock >= 30 and design.client.timeout <= 60 for design in result.designs)
+
+
+def test_keys_that_each_replica_keeps_apart_are_shared_although_another_fix_hides_the_duplicates():
+    fleet = {
+        "server": {"replicas": 3, "work": "7s"},
+        "dedup.store": "memory",
+        "proxy": {"retries": 1, "try_timeout": 4},
+    }
+    design = Scenario(strategy="message-id", client={"timeout": "29s"}, workload={"interval": "31s"}).vary(fleet)
+    assert advice(design, keep="server.effect_key", intents=100).changes[0]["dedup.store"] == "with-tasks"
 
 
 def test_guesses_are_shown():

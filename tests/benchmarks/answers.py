@@ -15,7 +15,7 @@ from statistics import fmean
 from simlib import Scenario, init
 
 ROOT, RELEASE = Path(__file__).parents[2], "64f416e"
-SUPPORT = Path(__file__).with_name("support.toml")
+SUPPORT = ROOT / "tests/analysis/review/support.toml"
 
 
 def start(tree, words):

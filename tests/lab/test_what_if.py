@@ -174,6 +174,15 @@ def test_a_design_with_endless_polls_is_refused_at_once(monkeypatch):
 
 
 @pytest.mark.slow
+def test_an_alternative_whose_search_stopped_early_is_searched_again_as_a_column():
+    lab = Lab(SHOP.vary(require={"holds": ["no_duplicate", "no_false_success"]}))
+    click(lab, "suggest")
+    settle(lab)
+    verdicts = [lab._what_if._work.searches[pin.design].result for pin in lab._history.state.pins]
+    assert {each.findings["no_duplicate"].holds for each in verdicts} == {True, False}
+    assert all(each.findings["no_false_success"].holds for each in verdicts)
+
+
 def test_suggested_fixes_become_columns_that_meet_the_requirements():
     lab = Lab(SHOP)
     click(lab, "suggest")

@@ -1,5 +1,10 @@
+from pathlib import Path
+
 import pytest
 
+from simlib import Scenario, advice
+from simlib.analysis.sampling.intervals import estimate_of
+from simlib.analysis.sampling.sampler import sample
 from tests.analysis.review.recommendations import faults_of
 
 
@@ -8,3 +13,17 @@ def test_each_alternative_passes_its_gate_with_another_seed_or_names_what_is_unm
     advised, wrong = faults_of(seed)
     assert advised.changes
     assert wrong == []
+
+
+@pytest.mark.slow
+def test_advice_on_a_chain_is_as_good_as_an_engineers_design():
+    design = Scenario.load(Path(__file__).with_name("support.toml"))
+    retried = {"strategy": "message-id", "ids": "from-task", "client.on_failed": "new-task"}
+    refund = retried | {"client.mode": "polling", "dedup.in_flight": "attach"}
+    engineers = design.vary(agents={"refund": refund, "email": retried})
+    advised = advice(design)
+    expected, found = (estimate_of(sample(each, 8000), "bad") for each in (engineers, advised.design))
+    assert advised.unmet == []
+    assert found.value <= expected.high
+    assert all(hop.client.timeout <= 60 for each in advised.designs for hop in each.hops.values())
+    assert any("third party" not in each["builders"] for each in advised.to_dict()["changes"])

@@ -148,3 +148,25 @@ def test_durations_that_the_allowance_does_not_reach_are_drawn_at_random(monkeyp
     found = result.properties["no_duplicate"]
     assert (found.holds, found.is_sampled) == (False, False)
     assert "no_duplicate" in broken_by(found.scenario)
+
+
+def test_a_fault_is_tried_with_every_task_at_its_longest_before_the_allowance_runs_out(monkeypatch):
+    def run_out(*_):
+        yield
+        return JobResult(effort=10**9, is_complete=False)
+
+    for job in ("vary", "draw"):
+        monkeypatch.setattr(SearchJobs, job, run_out)
+    server = {"work": {"p50": 2, "p99": 7, "max": 29}, "on_restart": "resume"}
+    design = Scenario(strategy="message-id", client={"mode": "polling", "stall_cap": "37s"}, server=server)
+    found = check(design, 1, require="no_doubt", kinds="crash").properties["no_doubt"]
+    assert [fault.do for fault in found.faults] == ["crash"]
+    assert "no_doubt" in broken_by(found.scenario)
+
+
+def test_a_violation_that_needs_every_execution_in_one_narrow_band_is_found():
+    """Each of nine executions has to outlast its lease, and yet reach its effect before the lease ends."""
+    server = {"work": {"p50": 1.9, "p99": 7.25, "max": 29}, "lease": "2s", "effect_key": True}
+    design = Scenario(strategy="message-id", client={"timeout": "34s", "on_failed": "new-task"}, server=server)
+    found = check(design, 0, require="no_false_failure").properties["no_false_failure"]
+    assert "no_false_failure" in broken_by(found.scenario)
