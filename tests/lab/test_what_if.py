@@ -183,6 +183,7 @@ def test_an_alternative_whose_search_stopped_early_is_searched_again_as_a_column
     assert all(each.findings["no_false_success"].holds for each in verdicts)
 
 
+@pytest.mark.slow
 def test_suggested_fixes_become_columns_that_meet_the_requirements():
     lab = Lab(SHOP)
     click(lab, "suggest")

@@ -56,8 +56,8 @@ _SLOWEST = (
     "server.work. If no real task takes that long, set server.work.max, and the advice will give shorter ones."
 )
 _PARTIAL = (
-    "Once an alternative other than the first violates a property, its search stops, so its other properties stay open. To "
-    "search them, put its settings in a design file and run a2a-lab gate on that."
+    "Once an alternative other than the first violates a property, its search stops, so its other properties stay "
+    "open. To search them, put its settings in a design file and run a2a-lab gate on that."
 )
 
 
