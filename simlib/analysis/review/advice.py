@@ -21,6 +21,7 @@ from simlib.analysis.sampling.caveats import warnings_for, why_unknown
 from simlib.analysis.sampling.comparison import Compared, tabulate
 from simlib.analysis.sampling.sample import Sample
 from simlib.analysis.sampling.sampler import sampling
+from simlib.analysis.search.bounds import BUDGET
 from simlib.scenario.schema import Scenario
 from simlib.scenario.settings import differences, find_setting
 from simlib.words import listed
@@ -29,6 +30,7 @@ MOST_ALTERNATIVES = 3
 _TEAMS = ((CALLER, AGENT, PLATFORM), BUILDERS, (CALLER,), (AGENT, PLATFORM))
 _KEY = FIXES["downstream-key"]
 _LEAST_SHARE = 0.25  # One side alone is a real alternative if it gains this share of what the best one gains.
+_SHORT_SEARCH = 10_000  # runs
 _MOST_SURPRISES = 6  # The choice is made again this often at most.
 _EFFORT_IF_FAILING = 0.25  # An alternative that misses a requirement anyway needs no precise figures.
 
@@ -206,7 +208,11 @@ class _Adviser:
         start, effort = earlier.sample if earlier else design, _EFFORT_IF_FAILING if is_brief else 1
         [sample] = yield from sampling([start], self._intents, effort=effort)
         required, also = chooser.requirements_for(design), [*verdict.findings] if verdict else []
-        found = yield from evaluate(design, required, sample=sample, also=also, stops_early=not earlier)
+        # A short search is enough to find again what a trial found, but only the gate's may pass anything.
+        for budget in (_SHORT_SEARCH, BUDGET) if not is_best and chooser.broken(trial) else (BUDGET,):
+            job = evaluate(design, required, sample=sample, also=also, budget=budget, stops_early=not earlier)
+            if (found := (yield from job)).is_partial:
+                break
         if not is_brief and not found.is_partial:
             self._whole.add(design)
         steps = tuple(sorted(trial.fixed.steps, key=lambda step: rank(step.fix)))

@@ -122,10 +122,12 @@ class Chooser:
             total += (1 + excess * (5 if is_cost else 1)) * (1 if required.are_defaults else 3) if excess > 0 else 0
         return total
 
+    def broken(self, trial: Trial) -> list[str]:
+        return [name for name in self._required.holds if self._fewest(trial, name) <= self._required.bounds.faults]
+
     def count_missed(self, trial: Trial) -> int:
-        required = self._required
-        broken = [name for name in required.holds if self._fewest(trial, name) <= required.bounds.faults]
-        return len(broken) + sum(self._value(trial.sample, name) > most for name, most in required.limits.items())
+        over = [name for name, most in self._required.limits.items() if self._value(trial.sample, name) > most]
+        return len(self.broken(trial)) + len(over)
 
     def broken_sooner(self, trial: Trial) -> dict[str, int]:
         """Find the properties that are not required, and that one fault or none now violates where it took more."""

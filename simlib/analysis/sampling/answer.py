@@ -110,7 +110,7 @@ def answer_job(
     def snapshot() -> Callable[[], Answer]:
         return cache(partial(answer_of, dict(zip(labels, samples, strict=True)), splits.copy(), is_final=False))
 
-    with closing(sampling(starts, intents)) as job:
+    with closing(sampling(starts, intents, is_watched=bool(explain))) as job:
         for step in job:
             if not step.best or step.best() == samples:
                 yield Progress(step.done, step.doing)

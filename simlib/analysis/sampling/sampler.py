@@ -38,7 +38,7 @@ from simlib.scenario.units import parse_count
 FEWEST_INTENTS, TRIAL = 100, 300
 _TUNED_AT = (PILOT, 4 * PILOT)
 _SHARE_OF_ALL_BAD = 0.005
-_CAP_IN_INTENTS, _CAP_IN_STEPS = 32_000, 600_000
+_CAP_IN_INTENTS, _CAP_IN_STEPS, _LEAST_CAP = 32_000, 600_000, 2 * PILOT
 _GROWTH_FOR_RESTARTS = 3  # A sample may pass its cap by this factor in order to meet enough restarts.
 
 
@@ -60,16 +60,18 @@ def sampling(
     enough: Callable[[Sample], bool] = is_precise,
     effort: float = 1.0,
     like: Sample | None = None,
+    is_watched: bool = False,
 ) -> Job[list[Sample]]:
     """Sample each design, or extend each sample. A step is at most one run, and the last step has the final samples.
 
     With `intents`, that is the size. Otherwise each sample grows until it is `enough`, within a cap that `effort`
     multiplies. With `like`, all runs use that sample's last mixture: the designs are then paired more closely, but
-    their figures are not the ones that they have alone.
+    their figures are not the ones that they have alone. With `is_watched`, first figures come early even where that
+    takes extra work.
     """
     as_written = any(one_offs(each.scenario if isinstance(each, Sample) else each) for each in designs)
     samples = [_starting_point(each, intents, as_written) for each in designs]
-    while any(sizes := [_next_size(each, intents, effort, enough) for each in samples]):
+    while any(sizes := [_next_size(each, intents, effort, enough, is_watched) for each in samples]):
         best, done = samples.copy if all(each.size for each in samples) else None, sum(each.size for each in samples)
         total = max(sum(intents or _cap(each, effort) for each in samples), done + sum(sizes))
         # Only the smallest grow, so that a new design gets its first figures before a cached one gets better ones.
@@ -122,26 +124,30 @@ def _starting_point(given: Scenario | Sample, intents: int | None, as_written: b
     return given if fits else _starting_point(given.scenario, intents, as_written)
 
 
-def _next_size(sample: Sample, intents: int | None, effort: float, enough: Callable[[Sample], bool]) -> int:
+def _next_size(
+    sample: Sample, intents: int | None, effort: float, enough: Callable[[Sample], bool], is_watched: bool
+) -> int:
     """Return the size of the sample's next stage, or 0 if it is finished. This is the only rule for sample sizes."""
     size, plan, cap = sample.size, sample.plan, _cap(sample, effort)
     doubled = PILOT * 2 ** (size // PILOT).bit_length()
     if intents:
         return min(max(doubled, plan.smallest), intents) if size < intents else 0
     if not size:
-        return PILOT
+        # A pilot of stretches is no part of what follows it, and only has to show whether that can be afforded.
+        is_affordable = plan.scheme is Scheme.STRETCHES and plan.smallest <= _LEAST_CAP * _GROWTH_FOR_RESTARTS
+        return plan.smallest if is_affordable and not is_watched else PILOT
     # Runs of the full traffic start again each time that they get longer, so they take few, large stages.
     most = int(cap * (_GROWTH_FOR_RESTARTS if sample.restarts else 1)) // PILOT * PILOT
     if size < plan.smallest and (plan.smallest <= most or 2 * size <= most):
         return min(plan.smallest, most)
     if size < sample.scenario.workload.intents and plan.scheme is not Scheme.EPISODE:
-        return _next_size(sample, sample.scenario.workload.intents, effort, enough)
+        return _next_size(sample, sample.scenario.workload.intents, effort, enough, is_watched)
     doubled = 2 * size if plan.length else doubled
     return 0 if doubled > cap or enough(sample) else doubled
 
 
 def _cap(sample: Sample, effort: float) -> float:
-    return min(max(effort * min(_CAP_IN_INTENTS, _affordable(sample) or _CAP_IN_INTENTS), 2 * PILOT), MOST_INTENTS)
+    return min(max(effort * min(_CAP_IN_INTENTS, _affordable(sample) or _CAP_IN_INTENTS), _LEAST_CAP), MOST_INTENTS)
 
 
 def _affordable(sample: Sample) -> float:

@@ -100,6 +100,14 @@ def test_even_arrivals_do_not_dodge_even_deploys(workers):
     assert estimate_of(sample(scenario, 1000), "false_failure").value == pytest.approx(0.15, abs=0.02)
 
 
+def test_early_figures_from_stretches_change_no_final_figure():
+    design = DEPLOYS.vary({"server.replicas": 2, "dedup.store": "memory"})
+    watched, unwatched = (list(sampling([design], effort=0, is_watched=each)) for each in (True, False))
+    first_sizes = [next(step.best()[0].size for step in steps if step.best) for steps in (watched, unwatched)]
+    assert first_sizes[0] == 1000 < first_sizes[1]
+    assert watched[-1].best()[0].specs == unwatched[-1].best()[0].specs
+
+
 @pytest.mark.parametrize(
     ("changes", "method"),
     [
