@@ -160,6 +160,11 @@ def test_a_retry_that_opens_a_hole_is_recommended_with_its_downstream_key():
     ]
 
 
+def test_a_retry_names_the_downstream_key_that_it_relies_on():
+    design = Scenario(server={"effect_key": True}, require={"holds": "no_false_failure", "faults": 1, "kinds": "fail"})
+    assert "It relies on the downstream idempotency key that the design already has." in flat(advised(design))
+
+
 def test_the_window_is_that_of_the_recommended_design():
     design = LOSSY.vary({"strategy": "message-id", "dedup.window": "7s", "require.kinds": "drop", "require.faults": 2})
     result = advised(design.vary({"client.attempts": 2, "require.holds": "no_duplicate,no_doubt"}), keep="server")

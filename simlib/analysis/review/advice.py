@@ -82,10 +82,10 @@ class Alternative:
         needed = step.placed.companions(self.design) if step.fix.otherwise else []
         return [number for number, each in enumerate(self.steps[: self.steps.index(step)], 1) if each.placed in needed]
 
-    def is_unguarded(self, step: FixStep) -> bool:
-        """Say whether a step has work done again at an agent whose effect has no downstream key."""
+    def downstream_keys(self, step: FixStep) -> list[bool]:
+        """For each effect that a step can repeat, say whether it has a downstream key."""
         servers = (self.design.hops[hop].server for fix, hop in step.placed.companions(self.design) if fix is _KEY)
-        return any(not server.calls and not server.effect_key for server in servers)
+        return [server.effect_key for server in servers if not server.calls]
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ from collections.abc import Collection
 
 from simlib.analysis.review.advice import Advised, Alternative
 from simlib.analysis.review.evaluation import Evaluation, RequirementResult
-from simlib.analysis.review.fixes import THIRD_PARTY, Fix, FixStep
+from simlib.analysis.review.fixes import FIXES, PLATFORM, THIRD_PARTY, Fix, FixStep
 from simlib.analysis.review.requirements import REQUESTS, WAIT, bad_measures
 from simlib.analysis.sampling.causes import EXPLAINED
+from simlib.analysis.sampling.intervals import Estimate
 from simlib.analysis.search.compiled import spreads_of
 from simlib.model import deploy_length
 from simlib.scenario.measures import PROPERTIES
@@ -46,18 +47,19 @@ from simlib.views.documents.requirements import (
 from simlib.views.story.why.brief import brief_cause
 from simlib.words import listed, plural
 
-BUILDERS_NOTE = (
-    "The caller is the client, and the agent is the server. The platform is the team that runs the agent's databases "
-    "and deployments. A third party runs the system with the effect, such as a payment provider."
-)
+_BUILDERS = {
+    PLATFORM: " The platform is the team that runs the agent's databases and deployments.",
+    THIRD_PARTY: " A third party runs the system with the effect, such as a payment provider.",
+}
 _TEXT_WIDTH = 104
+_PAST_THE_SLOWEST = {FIXES[name] for name in ("follow", "watchdog", "longer-cap", "deadline", "lock")}
 _SLOWEST = (
-    "Caps, deadlines and locks are set to outlast all but one task in a million, going by the percentiles of "
-    "server.work. If no real task takes that long, set server.work.max, and the advice will give shorter ones."
+    "Where a step has to outlast the work, its value covers all but one task in a million, going by the percentiles of "
+    "server.work. If no real task takes that long, set server.work.max, and the advice will give a shorter time."
 )
 _PARTIAL = (
-    "Once an alternative other than the first violates a property, its search stops, so its other properties stay "
-    "open. To search them, put its settings in a design file and run a2a-lab gate on that."
+    "For an alternative other than the first, the fault search stops at the first violation, so it leaves the rest "
+    "open. To finish the search, put its settings in a design file and run a2a-lab gate on that."
 )
 
 
@@ -80,6 +82,8 @@ def headline(advised: Advised, with_outcomes: bool = True) -> Inline:
     best, (before, after, *_) = advised.alternatives[0], advised.compared.designs
     lead = f"The recommended changes take {plural(len(best.steps), 'step')}, to be built by {best.name}."
     gain = f"Bad outcomes go from {amount_phrase(before, 'bad')} to {amount_phrase(after, 'bad')}. "
+    if any(each.name == WAIT for each in best.regressions):
+        gain += f"The p99 client latency rises from {plain_figure(before, WAIT)} to {plain_figure(after, WAIT)}. "
     score = f"In the current design, {score_sentence(advised.before)}. "
     return (
         score,
@@ -102,7 +106,7 @@ def _what_remains(found: Evaluation) -> str:
 
 def _alternatives(advised: Advised) -> list[Block]:
     """Set the alternatives side by side, and then give each one's steps. A fix is explained only once."""
-    blocks: list[Block] = [_figures(advised), Paragraph(BUILDERS_NOTE, "note")] if advised.alternatives else []
+    blocks: list[Block] = [_figures(advised), builders_note(advised)] if advised.alternatives else []
     explained: set[Fix] = set()
     for index, each in enumerate(advised.alternatives, 1):
         order = " Ship its steps in this order:" if len(each.steps) > 1 else ""
@@ -113,10 +117,19 @@ def _alternatives(advised: Advised) -> list[Block]:
             *tradeoff_blocks(advised, each),
         ]
         explained |= {step.fix for step in each.steps}
-    changed = (name for each in advised.alternatives for name in each.settings)
-    if any(name.endswith(("stall_cap", "deadline", "lock")) for name in changed) and spreads_of(advised.scenario):
+    if explained & _PAST_THE_SLOWEST and spreads_of(advised.scenario):
         blocks.append(Paragraph(_SLOWEST, "note"))
     return blocks
+
+
+def builders_note(advised: Advised) -> Paragraph:
+    sides = "The caller is the client, and the agent is the server."
+    if advised.scenario.agents:
+        sides = (
+            "On each hop, the caller is the client and the agent is the server, so an agent that calls others is both."
+        )
+    others = (words for who, words in _BUILDERS.items() if any(who in each.builders for each in advised.alternatives))
+    return Paragraph(sides + "".join(others), "note")
 
 
 def step_items(advised: Advised, alternative: Alternative, explained: Collection[Fix] = ()) -> list[Inline]:
@@ -192,7 +205,7 @@ def _windows(advised: Advised) -> list[Block]:
         elif window.seconds and window.covered is not None:
             own, verdict = format_duration(design.hops[hop].dedup.window), "enough" if window.covered else "too short"
             held = f", so it stores about {plural(window.keys_held, 'key')} at a time" if window.keys_held else ""
-            needed = f"must keep each idempotency key for at least {format_duration(window.seconds)}{held}"
+            needed = f"must remember each message's key for at least {format_duration(window.seconds)}{held}"
             items.append(f"{where} server {needed}. The configured dedup.window of {own} is {verdict}.")
     title = f"The smallest idempotency window{' for alternative 1' if advised.alternatives else ''}"
     margin = note("This covers the last retry. Add any time for which a network or queue can delay it.")
@@ -215,9 +228,13 @@ def _result(result: RequirementResult) -> Inline:
     return mark(result), aside(finding_phrase(result))
 
 
+def _shows(count: Estimate) -> bool:
+    return bool(count.value) and not count.is_negligible
+
+
 def _figures(advised: Advised) -> Table:
     designs = advised.compared.designs
-    seen = [name for name in bad_measures(advised.scenario) if any(each.figures[name].value for each in designs)]
+    seen = [name for name in bad_measures(advised.scenario) if any(_shows(each.figures[name]) for each in designs)]
     rows: list[list[Inline]] = [
         [label_of(name), *(amount_cell(each, name) for each in designs)] for name in ("bad", *seen)
     ]
@@ -232,13 +249,14 @@ def unmet_sentence(advised: Advised, alternative: Alternative | None) -> str:
     for met, verb in ((False, "does not meet"), (None, "may or may not meet")):
         if phrases := [requirement_phrase(each) for each in results if each.met is met]:
             return f"{subject} {verb}: {'; '.join(phrases)}."
-    return f"{subject} meets every requirement."
+    return f"{subject} meets every {'default ' if advised.requirements.are_defaults else ''}requirement."
 
 
 def _shipping(alternative: Alternative, step: FixStep) -> Inline:
     if numbers := [*map(str, alternative.prerequisites(step))]:
         steps = f"step{'s' if len(numbers) > 1 else ''} {listed(numbers)}"
         return " ", strong(f"Do not ship it before {steps},"), f" or else {step.fix.otherwise}."
-    if alternative.is_unguarded(step):
+    guards = alternative.downstream_keys(step)
+    if not all(guards):
         return " ", strong("This step has a risk:"), f" with no downstream idempotency key, {step.fix.otherwise}."
-    return ""
+    return " It relies on the downstream idempotency key that the design already has." if guards else ""

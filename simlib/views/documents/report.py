@@ -119,7 +119,7 @@ def _advice_blocks(advised: Advised) -> list[Block]:
     best, *others = advised.alternatives
     blocks += [
         Items(advice.step_items(advised, best, explained=[step.fix for step in best.steps]), numbered=True),
-        Paragraph(advice.BUILDERS_NOTE, "note"),
+        advice.builders_note(advised),
         *advice.tradeoff_blocks(advised, best),
     ]
     for number, each in enumerate(others, 2):
