@@ -55,7 +55,7 @@ def answer_to(exercise):
         )
 
     if exercise.requirements:
-        answer = advice(start, keep=keep, intents=100).changes[0]
+        answer = next(each for each in advice(start, keep=keep, intents=100).changes if is_allowed(exercise, each))
     for case in exercise.settings.cases * 2:
         if run_case(case, start.vary(answer)).problem:
             failing = start.vary(answer).vary(case.changes)

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from simlib import Scenario
+from simlib.analysis.progress import drain
 from simlib.analysis.search import successors
 from simlib.analysis.search.bounds import USUAL_KINDS, Bounds
 from simlib.analysis.search.compiled import PlannedFault, Situation
@@ -34,7 +35,7 @@ def fewest(design, faults=2, **rules):
 
 
 def children(design, rules, parent):
-    return SearchJobs([Situation(design)], rules).grow(10**6, Extension(0, parent)).nodes
+    return drain(SearchJobs([Situation(design)], rules).grow(10**6, Extension(0, parent))).nodes
 
 
 @pytest.mark.parametrize("seed", seeds(range(12), quick=1))
