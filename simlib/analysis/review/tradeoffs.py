@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -63,6 +64,10 @@ def is_stopped(trace: Trace) -> bool:
     return any(isinstance(record, Note) and record.kind is EventKind.KILLED for record in trace.records)
 
 
+def _is_given_up(trace: Trace) -> bool:
+    return trace.belief is not ClientState.SUCCEEDED
+
+
 def _measures(before: Sample, after: Sample) -> list[Regression]:
     shared = set(measures_of(before.scenario))
     bad = () if why_unknown(before) or why_unknown(after) else bad_measures(after.scenario)
@@ -109,7 +114,7 @@ def _wait_at(sample: Sample, share: float, weights: Floats) -> float:
 def _healthy_work(before: Scenario, after: Sample) -> list[Regression]:
     """A cap fails too few tasks for a sample to show, so find the duration from which it does."""
     design, (unit, per), found = after.scenario, after.unit, []
-    endings = {STOPPED: is_stopped, GIVEN_UP: lambda trace: trace.belief is not ClientState.SUCCEEDED}
+    endings = {STOPPED: is_stopped, GIVEN_UP: _is_given_up}
     for hop, settings in design.hops.items():
         work = settings.server.work
         if isinstance(work, Spread) and hop in before.hops:
@@ -124,6 +129,7 @@ def _healthy_work(before: Scenario, after: Sample) -> list[Regression]:
     return found
 
 
+@lru_cache(maxsize=64)  # Each alternative is set beside the same design.
 def _shortest_that(suffers: Callable[[Trace], bool], design: Scenario, hop: str, work: Spread) -> float | None:
     """Find the task duration at one agent from which an intent suffers this, when nothing else is unusual."""
     calm = without_faults(design)

@@ -147,7 +147,9 @@ def _violating_durations(
     name: str, situation: Situation, schedule: Schedule, durations: Durations
 ) -> tuple[ViolatingDurations, ...]:
     run = ObservedRun(situation.compiled, schedule, durations)
-    violating = (_violating(run, each, name) for each in _worth_a_sweep(run) if _may_matter(run, each, name))
+    executions = tuple(each for each in _worth_a_sweep(run) if _may_matter(run, each, name))
+    swept = zip(executions, _sweeps(run.compiled, schedule, durations, executions), strict=True)
+    violating = (_violating(run, execution, intervals, name) for execution, intervals in swept)
     return tuple(each for each in violating if each.share < _NEARLY_ALL)
 
 
@@ -159,18 +161,28 @@ def _may_matter(run: ObservedRun, execution: ExecutionId, name: str) -> bool:
     return not is_usual or any(name not in ObservedRun(run.compiled, run.schedule, each).broken for each in others)
 
 
-def _violating(run: ObservedRun, execution: ExecutionId, name: str) -> ViolatingDurations:
-    possible, bands = run.compiled.ranges[execution[0]], _bands(run, execution, name)
+@lru_cache(maxsize=8)  # One run often violates several properties.
+def _sweeps(
+    compiled: CompiledScenario, schedule: Schedule, durations: Durations, executions: tuple[ExecutionId, ...]
+) -> list[list[DurationInterval]]:
+    """One search does them all, since where one execution's duration matters is a hint for the next."""
+    search = DurationSearch(compiled, schedule)
+    return [drain(search.sweep(search.summarize(durations), execution)) for execution in executions]
+
+
+def _violating(
+    run: ObservedRun, execution: ExecutionId, intervals: list[DurationInterval], name: str
+) -> ViolatingDurations:
+    possible = run.compiled.ranges[execution[0]]
+    bands = _bands(possible, intervals, name)
     share = sum(start - end for start, end in (_shares_above(possible, band) for band in bands))
     in_seconds = (Band(*(None if end is None else end / SECOND for end in band)) for band in bands)
     (hop, setting), intent, nth = execution
     return ViolatingDurations(hop, intent, nth, tuple(in_seconds), share, setting)
 
 
-def _bands(run: ObservedRun, execution: ExecutionId, name: str) -> list[Band]:
+def _bands(possible: DurationRange, intervals: list[DurationInterval], name: str) -> list[Band]:
     """Find the durations that violate the property, in microseconds."""
-    possible = run.compiled.ranges[execution[0]]
-    intervals = _intervals(run.compiled, run.schedule, run.durations, execution)
     groups = groupby(intervals, lambda each: name in each.summary.broken)
     return [
         Band(
@@ -179,14 +191,6 @@ def _bands(run: ObservedRun, execution: ExecutionId, name: str) -> list[Band]:
         )
         for group in (list(group) for violates, group in groups if violates)
     ]
-
-
-@lru_cache(maxsize=8)  # One run often violates several properties.
-def _intervals(
-    compiled: CompiledScenario, schedule: Schedule, durations: Durations, execution: ExecutionId
-) -> list[DurationInterval]:
-    search = DurationSearch(compiled, schedule)
-    return drain(search.sweep(search.summarize(durations), execution))
 
 
 def _shares_above(possible: DurationRange, band: Band) -> tuple[float, float]:
