@@ -1,6 +1,7 @@
 """The What-if view compares the design in the controls, and its pins, with the baseline."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from threading import RLock
 from typing import Any
 
@@ -43,7 +44,7 @@ class WhatIfView(anywidget.AnyWidget):
         self._work = Comparing()
         self._actions: dict[str, Action] = {}
         self._steps: dict[Scenario, list[Inline]] = {}  # These say what to build for each suggested design.
-        self._offered: set[Scenario] = set()  # The present advice has suggested these already.
+        self._suggested: dict[Scenario, Pin] = {}  # by the advice that is under way
         self.follow(state)
         self.on_msg(self._receive)
 
@@ -80,15 +81,19 @@ class WhatIfView(anywidget.AnyWidget):
             self.markup, self.is_stale, self._actions = str(page.markup), False, page.actions
 
     def _take_advice(self, advice: SteppedJob[Advised]) -> None:
-        """Pin each alternative as soon as it is found. One Undo takes them all back."""
-        advised = advice.result
-        if advised and (new := [each for each in advised.alternatives if each.design not in self._offered]):
-            for each in new:
-                self._offered.add(each.design)
-                self._work.keep(each)
-                self._steps[each.design] = step_items(advised, each)
-            pins = [Pin(each.design, f"fixes by {each.name}") for each in new]
-            self._on_change(Change(self._state.with_pins(pins), gesture="advice"))
+        """Pin each alternative as soon as it is found, and unpin one that is outdone. One Undo takes them all back."""
+        if advised := advice.result:
+            offered = {each.design: each for each in advised.alternatives}
+            pins = {design: Pin(design, f"fixes by {each.name}") for design, each in offered.items()}
+            if pins != self._suggested:
+                for design in offered.keys() - self._suggested.keys():
+                    self._work.keep(offered[design])
+                    self._steps[design] = step_items(advised, offered[design])
+                outdone = [pin for design, pin in self._suggested.items() if design not in pins]
+                state = replace(self._state, pins=tuple(pin for pin in self._state.pins if pin not in outdone))
+                new = [pin for design, pin in pins.items() if design not in self._suggested]
+                self._suggested = pins
+                self._on_change(Change(state.with_pins(new), gesture="advice"))
         if not advice.is_running:
             self._work.advice, self.is_advising = None, False
             self.notice = self._summary(advised) if advised and not advice.problem else advice.problem
@@ -120,7 +125,7 @@ class WhatIfView(anywidget.AnyWidget):
             if len(state.pins) >= MOST_PINS:
                 raise LabError(NO_ROOM)
             self._work.advise()
-            self._offered = set()
+            self._suggested = {}
         elif act == "stop":
             self._work.advice = None
         elif action:

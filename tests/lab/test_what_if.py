@@ -1,11 +1,14 @@
 """The What-if view without a browser."""
 
 import re
+from dataclasses import replace
 from html import unescape
 
 import pytest
 
 from simlib import Lab, Scenario, Strategy, compare, init, simulate
+from simlib.analysis.progress import Progress, drain
+from simlib.analysis.review.advice import advising
 from simlib.analysis.sampling import sampler
 from simlib.lab import comparing
 from simlib.lab.tabs import MACHINES, WHAT_IF
@@ -181,6 +184,23 @@ def test_an_alternative_whose_search_stopped_early_is_searched_again_as_a_column
     verdicts = [lab._what_if._work.searches[pin.design].result for pin in lab._history.state.pins]
     assert {each.findings["no_duplicate"].holds for each in verdicts} == {True, False}
     assert all(each.findings["no_false_success"].holds for each in verdicts)
+
+
+def test_a_suggestion_that_a_later_one_outdoes_is_unpinned(monkeypatch):
+    advised = drain(advising(SHOP, 400))
+    first, second, *_ = advised.alternatives
+
+    def changing_its_mind(*_, **__):
+        yield Progress(0.5, "", lambda: replace(advised, alternatives=(second,)))
+        return replace(advised, alternatives=(first,))
+
+    monkeypatch.setattr(comparing, "advising", changing_its_mind)
+    lab = Lab(SHOP)
+    click(lab, "suggest")
+    step_until(lab, lambda: lab._history.state.pins)
+    assert [pin.design for pin in lab._history.state.pins] == [second.design]
+    step_until(lab, lambda: not lab._what_if.is_advising)
+    assert [pin.design for pin in lab._history.state.pins] == [first.design]
 
 
 @pytest.mark.slow
