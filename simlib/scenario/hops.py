@@ -1,6 +1,7 @@
 """A hop is one caller's way to one agent. The top of a file is the first; each `[agents.NAME]` is another."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any
 
@@ -117,8 +118,10 @@ def no_agent(name: str, known: Iterable[str], otherwise: str = "") -> str:
     return f"there is no agent {units.quoted(name)}{units.suggestion(name, filter(None, known)) or otherwise}"
 
 
-def callers(calls: Mapping[str, tuple[str, ...]]) -> dict[str, str]:
+@lru_cache(maxsize=64)
+def callers(callees_of_each: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[str, str]:
     """Return each agent's caller, with callers first. Calls that do not form a tree are refused."""
+    calls = dict(callees_of_each)
     if len(calls) > 1:
         try:
             TopologicalSorter(calls).prepare()

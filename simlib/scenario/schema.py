@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from enum import Flag, auto
-from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeAlias
 
@@ -24,7 +23,7 @@ from simlib.scenario.strategies import Strategy, as_strategy
 from simlib.scenario.traits import Trait, assumption
 
 FORMAT = 1
-_LONGEST_NAME = 200
+LONGEST_NAME = 200
 
 
 def _parse_format(value: Any) -> int:
@@ -37,8 +36,8 @@ def _parse_format(value: Any) -> int:
 def _parse_name(value: Any) -> str:
     if not isinstance(value, str):
         raise ValueError(f"{units.quoted(value)} is not text; put it in quotes")
-    if len(value) > _LONGEST_NAME:
-        raise ValueError(f"{len(value):,} characters are past the limit of {_LONGEST_NAME}")
+    if len(value) > LONGEST_NAME:
+        raise ValueError(f"{len(value):,} characters are past the limit of {LONGEST_NAME}")
     return value
 
 
@@ -163,7 +162,7 @@ class Scenario(SettingsTable):
     def callers(self) -> dict[str, str]:
         """Return the name of the caller of each agent below the first."""
         below = ((name, hop.server.calls) for name, hop in self.agents.items())
-        return _callers(((FIRST_HOP, self.server.calls), *below)).copy()
+        return callers(((FIRST_HOP, self.server.calls), *below)).copy()
 
     @property
     def shares_fate(self) -> bool:
@@ -174,11 +173,6 @@ class Scenario(SettingsTable):
         return f"Scenario({', '.join(f'{name}={value!r}' for name, value in written(self).items())})"
 
     __str__ = __repr__
-
-
-@lru_cache(maxsize=64)
-def _callers(calls: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[str, str]:
-    return callers(dict(calls))
 
 
 def _is_scenario(content: bytes) -> bool:

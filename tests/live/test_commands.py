@@ -9,6 +9,7 @@ import pytest
 
 from simlib.cli import main
 from simlib.live import DemoAgent, probe, send
+from simlib.live.probes.design import ServerFacts
 from simlib.scenario.schema import Scenario
 from tests.live.fake import Fake
 from tests.live.probes import test_verdicts as servers
@@ -64,6 +65,11 @@ def test_save_keeps_an_existing_file_and_says_so_before_probing(tmp_path, capsys
         assert main([*command, str(design), "--force"]) == 0
     assert "--force" in capsys.readouterr().err
     assert str(Scenario.load(design).strategy) == "message-id"
+
+
+def test_the_design_of_a_server_with_a_very_long_address_loads():
+    text = ServerFacts().to_toml(f"http://127.0.0.1/{'agents/' * 40}", ["everything"])
+    assert Scenario.from_toml(text).name.startswith("Probed: http://127.0.0.1/agents/")
 
 
 @pytest.mark.slow

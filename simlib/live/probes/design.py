@@ -7,6 +7,7 @@ from itertools import groupby
 
 from simlib.live.wire.protocol import Mode
 from simlib.scenario.files import dump_value
+from simlib.scenario.schema import LONGEST_NAME
 
 HELD_MODES: tuple[Mode, ...] = ("blocking", "streaming")
 SHORT_RACE = 0.05  # A race that was not measured is assumed to last this many seconds.
@@ -54,7 +55,8 @@ class ServerFacts:
             "Written by a2a-lab probe. A setting that is not here has the simulator's default, which was not measured. "
             "A probe cannot see your client, your network, or what the server does in a crash: fill those in."
         )
-        text += f"{_comment('Not tested: ' + '; '.join(untested) + '.')}name = {dump_value(f'Probed: {url}')}\n"
+        text += _comment(f"Not tested: {'; '.join(untested)}.")
+        text += f"name = {dump_value(f'Probed: {url}'[:LONGEST_NAME])}\n"
         settings = sorted((name.rpartition(".")[::2], *found) for name, found in self._settings().items())
         for table, rows in groupby(settings, key=lambda row: row[0][0]):
             text += f"\n[{table}]\n" if table else ""
