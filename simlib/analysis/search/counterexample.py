@@ -25,6 +25,7 @@ from simlib.scenario.schema import Scenario
 from simlib.scenario.script import Fault
 
 _NEARLY_ALL, _MOST_SWEPT = 0.99, 3
+_EXACT_EFFORT = 20_000  # After this, a description may miss a narrow range. No verdict depends on it.
 _PROBED = (0.005, 0.995, 0.1, 0.9, 0.3, 0.7)  # as shares of tasks that take longer
 _SHARES_TO_TRY = (0.25, 0.05, 0.005, 0.0005, 0.00005)  # of tasks that are further from the median
 
@@ -167,7 +168,7 @@ def _sweeps(
 ) -> list[list[DurationInterval]]:
     """One search does them all, since where one execution's duration matters is a hint for the next."""
     search = DurationSearch(compiled, schedule)
-    return [drain(search.sweep(search.summarize(durations), execution)) for execution in executions]
+    return [drain(search.sweep(search.summarize(durations), execution, _EXACT_EFFORT)) for execution in executions]
 
 
 def _violating(

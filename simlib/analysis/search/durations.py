@@ -29,6 +29,7 @@ from simlib.analysis.search.observed import ObservedRun
 from simlib.analysis.search.signature import signature_of
 
 Hints = frozenset[tuple[Source, float]]  # durations at which the runs of a like schedule changed
+_CLOSE = 1.2
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,13 @@ class DurationSearch:
             return False
         return True
 
-    def sweep(self, start: RunSummary, execution: ExecutionId) -> Generator[None, None, list[DurationInterval]]:
-        """Divide one execution's durations into intervals of one signature each, and pause after each run."""
+    def sweep(
+        self, start: RunSummary, execution: ExecutionId, coarse_after: float = math.inf
+    ) -> Generator[None, None, list[DurationInterval]]:
+        """Divide one execution's durations into intervals of one signature each, and pause after each run.
+
+        Once the effort passes `coarse_after`, it no longer looks between close durations that violate the same things.
+        """
         possible = self._compiled.ranges[execution[0]]
         known = _Point(start.executions[execution], start, [start.executions[execution]])
         points = {known.duration: known}
@@ -106,6 +112,9 @@ class DurationSearch:
             if shorter.summary.signature == longer.summary.signature:
                 continue
             start_of_gap, end_of_gap = _gap(shorter, longer, possible)
+            if self.effort > coarse_after and _are_close(shorter, longer):
+                changes.append((shorter.duration, longer.duration))
+                continue
             within = self._where_to_look(execution[0], shorter, longer, start_of_gap, end_of_gap)
             if within is None:
                 before = max(possible.rounded(start_of_gap - 0.51 * possible.grain), shorter.duration)
@@ -212,6 +221,10 @@ class DurationSearch:
                 self.simplest.get(summary.signature, summary), summary, key=lambda s: s.atypicality
             )
         return summary
+
+
+def _are_close(shorter: _Point, longer: _Point) -> bool:
+    return shorter.summary.broken.keys() == longer.summary.broken.keys() and longer.duration < _CLOSE * shorter.duration
 
 
 def _gap(shorter: _Point, longer: _Point, possible: DurationRange) -> tuple[float, float]:

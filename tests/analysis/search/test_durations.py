@@ -40,6 +40,12 @@ def test_a_band_between_the_p50_and_the_p99_is_found_with_its_share():
     assert sampled == pytest.approx(work.share, abs=0.02)
 
 
+def test_a_coarse_description_still_has_the_exact_ends_of_a_wide_band(monkeypatch):
+    monkeypatch.setattr("simlib.analysis.search.counterexample._EXACT_EFFORT", 0)
+    (work,) = check(CAPPED, 0, require="no_duplicate", budget=1).properties["no_duplicate"].work
+    assert [(round(band.shortest, 1), round(band.longest, 1)) for band in work.bands] == [(30.2, 60.4)]
+
+
 @pytest.mark.parametrize("designs", seeds([[91, 115, 171, 200], range(20)], quick=1))
 def test_a_band_ends_just_where_plain_runs_stop_breaking(designs):
     def breaks(name, scenario, work, length):
