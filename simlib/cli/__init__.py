@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -73,6 +74,7 @@ def _run(words: list[str]) -> int:
     except SystemExit:
         sys.stdout.flush()  # The help may still be in the buffer.
         raise
+    gc.freeze()  # A simulation sets off many collections, and each would otherwise go through all that is imported.
     try:
         status: int = args.run(args) or 0
     except Unfinished as stop:
@@ -80,6 +82,8 @@ def _run(words: list[str]) -> int:
 
         show(stop.result, args)
         raise
+    finally:
+        gc.unfreeze()
     sys.stdout.flush()
     return status
 

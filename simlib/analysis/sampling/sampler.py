@@ -38,7 +38,7 @@ from simlib.scenario.units import parse_count
 FEWEST_INTENTS, TRIAL = 100, 300
 _TUNED_AT = (PILOT, 4 * PILOT)
 _SHARE_OF_ALL_BAD = 0.005
-_CAP_IN_INTENTS, _CAP_IN_STEPS, _LEAST_CAP = 32_000, 600_000, 2 * PILOT
+_CAP_IN_INTENTS, _CAP_IN_STEPS, _LEAST_CAP = 32_000, 400_000, 2 * PILOT
 _GROWTH_FOR_RESTARTS = 3  # A sample may pass its cap by this factor in order to meet enough restarts.
 
 
@@ -132,14 +132,16 @@ def _next_size(
     doubled = PILOT * 2 ** (size // PILOT).bit_length()
     if intents:
         return min(max(doubled, plan.smallest), intents) if size < intents else 0
+    # Stretches see enough restarts however short they are, so with little effort they stay short.
+    smallest = min(plan.smallest, _LEAST_CAP) if plan.scheme is Scheme.STRETCHES and effort < 1 else plan.smallest
     if not size:
         # A pilot of stretches is no part of what follows it, and only has to show whether that can be afforded.
         is_affordable = plan.scheme is Scheme.STRETCHES and plan.smallest <= _LEAST_CAP * _GROWTH_FOR_RESTARTS
-        return plan.smallest if is_affordable and not is_watched else PILOT
+        return smallest if is_affordable and not is_watched else PILOT
     # Runs of the full traffic start again each time that they get longer, so they take few, large stages.
     most = int(cap * (_GROWTH_FOR_RESTARTS if sample.restarts else 1)) // PILOT * PILOT
-    if size < plan.smallest and (plan.smallest <= most or 2 * size <= most):
-        return min(plan.smallest, most)
+    if size < smallest and (smallest <= most or 2 * size <= most):
+        return min(smallest, most)
     if size < sample.scenario.workload.intents and plan.scheme is not Scheme.EPISODE:
         return _next_size(sample, sample.scenario.workload.intents, effort, enough, is_watched)
     doubled = 2 * size if plan.length else doubled

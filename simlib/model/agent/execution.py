@@ -137,7 +137,8 @@ class Execution:
 
     def pass_step(self, step: str) -> Waits[None]:
         """Pass a step at which scripted faults can be injected."""
-        faults = self._intent.passing(self._replica.name, step, self._task.id)
+        if not (faults := self._intent.passing(self._replica.name, step, self._task.id)):
+            return
         kinds = {fault.do for fault in faults}
         if "hang" in kinds:
             self._hang()
@@ -147,8 +148,7 @@ class Execution:
             raise Failure(EndReason.AGENT_ERROR)
         if kinds - {"pause"}:
             raise _Halt
-        if kinds:
-            yield from self._pause(sum(microseconds(fault.by) for fault in faults))
+        yield from self._pause(sum(microseconds(fault.by) for fault in faults))
 
     def ask_if_due(self) -> Waits[None]:
         """Ask the task's one question, if it has one, and wait for the answer or leave the rest to a rerun."""

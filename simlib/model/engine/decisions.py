@@ -58,6 +58,8 @@ class Decisions:
 
     def faults(self, intent: "Intent", step: str, nth: int) -> Sequence[Fault]:
         """Return the faults to inject as the intent passes a step."""
+        if not self.scripts:
+            return ()
         waiting = self.scripts.get((intent.hop, intent.number), {}).get((step, nth), [])
         for index, _ in waiting:
             self.fired.add(index)
@@ -149,7 +151,7 @@ class Intent(RandomStream):
     def suffers(self, kind: str, faults: Sequence[Fault], rate: float) -> bool:
         """Say whether a kind of fault occurs at the step just passed, by script or by its rate."""
         by_rate = bool(rate) and self.suffers_by_rate(kind, kind, self.passes(kind), rate)
-        return by_rate or any(fault.do == kind for fault in faults)
+        return by_rate or (bool(faults) and any(fault.do == kind for fault in faults))
 
     def suffers_by_rate(self, kind: str, draw: str, nth: int, rate: float) -> bool:
         occurs = self.decisions.happens(self, draw, nth, rate)
