@@ -145,9 +145,14 @@ def test_a_difference_is_that_of_the_figures_as_they_are_shown(lossy, before, af
 
 
 def test_a_bound_never_stands_where_a_count_would(lossy):
-    unseen, faint = showing(lossy, Estimate(0, 0, 73.8, 0), Estimate(0.002, 0.0001, 73.8, 3))
+    unseen, faint = showing(lossy, Estimate(0, 0, 73.8, 0), Estimate(0.002, 0.001, 73.8, 30))
     assert amount(unseen, "bad") == ("none seen", "(under 74)")
     assert amount(faint, "bad") == ("under 74", "(best estimate 0.002)")
+
+
+def test_a_count_that_rests_on_one_intent_does_not_look_better_than_a_well_known_one(lossy):
+    known, freak = showing(lossy, Estimate(14, 8.1, 30, 40), Estimate(1.7, 0.053, 176, 1))
+    assert (amount(known, "bad")[0], amount(freak, "bad")) == ("14", ("under 180", ""))
 
 
 def test_a_rare_count_reads_the_same_in_a_table_a_phrase_and_the_gate(lossy):

@@ -19,7 +19,8 @@ if TYPE_CHECKING:  # `check` uses this module too, and has no need to load the s
     from simlib.analysis.sampling.intervals import Estimate
 
 _MOST_DIGITS = 7
-RARE = 0.1  # A rate under this many a day reads better as the time between two cases.
+_FAINT, _ROUGH = 20, 4
+_RARE = 0.1  # A rate under this many a day reads better as the time between two cases.
 _PLURAL_ENDING = r"((?<=ss)e)?s\b"
 _PLURALS = {
     "duplicated": "duplicates",
@@ -57,8 +58,8 @@ def number(value: float, digits: int = 2, outwards: int = 0) -> str:
     """Round to significant digits. `outwards` is 1 to round up and −1 to round down, as a bound must be."""
     if not value:
         return "0"
-    rounded, places = _rounded(value, digits, outwards), _places(value, digits)
-    text = f"{rounded:.{digits - 1}e}" if abs(value) < 1e-4 else f"{rounded:,.{max(places, 0)}f}"
+    shown, places = rounded(value, digits, outwards), _places(value, digits)
+    text = f"{shown:.{digits - 1}e}" if abs(value) < 1e-4 else f"{shown:,.{max(places, 0)}f}"
     return (text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text).replace("-", "−")
 
 
@@ -89,7 +90,7 @@ def spelt(figure: Estimate, signed: bool = False, suffix: str = "", places: int 
 
 def is_faint(figure: Estimate) -> bool:
     """Say whether a count is so uncertain that its bound comes first: "under 0.6", not "0.003 (0.001 to 0.6)"."""
-    return figure.is_negligible or (figure.value < 1 and 20 * figure.value < figure.high)
+    return _FAINT * figure.value < figure.high
 
 
 def is_unseen(figure: Estimate) -> bool:
@@ -97,7 +98,7 @@ def is_unseen(figure: Estimate) -> bool:
 
 
 def is_rare(figure: Estimate, unit: str) -> bool:
-    return unit == "a day" and 0 < figure.high < RARE
+    return unit == "a day" and 0 < figure.high < _RARE
 
 
 def count(figure: Estimate, unit: str = "", places: int | None = None, names_unit: bool = False) -> tuple[str, str]:
@@ -108,11 +109,17 @@ def count(figure: Estimate, unit: str = "", places: int | None = None, names_uni
         bound = f"less than {how_often(figure.high, is_bound=True)}" if rare else f"under {top}{suffix}"
         if not figure.value:  # A bare bound would look like a count.
             return "none seen", f"({bound})"
-        if figure.value * 100_000 < figure.high:  # Such a figure rests on one freak intent.
+        if _ROUGH * figure.low < figure.value:  # It rests on an intent or two, and may be far too low.
             return bound, ""
         return bound, f"(best estimate {how_often(figure.value) if rare else number(figure.value, 1)})"
     value, interval = spelt(figure, suffix=suffix, places=places)
     return (how_often(figure.value), interval.replace(")", " a day)")) if rare else (value, interval)
+
+
+def count_in_words(figure: Estimate, unit: str = "", places: int | None = None) -> str:
+    """Write a count for a sentence, without its interval. One that was never seen is given as its bound."""
+    value, beside = count(figure, unit, places, names_unit=bool(unit))
+    return beside.strip("()") if is_unseen(figure) else value
 
 
 def amount(
@@ -125,7 +132,7 @@ def amount(
     if design.unknown:
         return "unknown", "" if names_unit else f"({spelt(figure)[0] if figure.value else 'none'} so far)"
     if name == "exactly_once" and is_faint(bad := design.figures["bad"]):
-        least = f"over {math.floor(design.per - _rounded(bad.high, 2, 1)):,}" + (f" {unit}" if names_unit else "")
+        least = f"over {math.floor(design.per - rounded(bad.high, 2, 1)):,}" + (f" {unit}" if names_unit else "")
         return (least, "") if bad.value else ("all seen", f"({least})")
     return count(figure, unit, places, names_unit) if figure.high else ("none", "")
 
@@ -153,7 +160,7 @@ def side_by_side(designs: Sequence[Measured], name: str) -> tuple[int | None, li
 
     def between(design: Measured, change: Estimate) -> Estimate:
         before, after = (each.figures[name] for each in (first, design))
-        shown = [0.0 if is_faint(each) else _as_shown(each, places) for each in (before, after)]
+        shown = [0.0 if is_faint(each) and each.value < 1 else _as_shown(each, places) for each in (before, after)]
         value = round(shown[1] - shown[0], _places_of(change))
         return replace(change, value=value, low=min(change.low, value), high=max(change.high, value))
 
@@ -217,7 +224,7 @@ def _as_shown(figure: Estimate, places: int | None) -> float:
     return round(figure.value, min(own if places is None else max(own, places), _places(figure.value, _MOST_DIGITS)))
 
 
-def _rounded(value: float, digits: int, outwards: int) -> float:
+def rounded(value: float, digits: int, outwards: int) -> float:
     places = _places(value, digits)
     scaled = round(value * 10.0**places, 6)
     return round((outwards * math.ceil(outwards * scaled) if outwards else round(scaled)) / 10.0**places, places)

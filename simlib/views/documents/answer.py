@@ -15,11 +15,11 @@ from simlib.views.documents.amounts import (
     change_cell,
     change_of,
     count,
+    count_in_words,
     counted,
     is_faint,
     is_rare,
     is_same,
-    is_unseen,
     label_cell,
     number,
     side_by_side,
@@ -105,9 +105,7 @@ def _is_clearly_best(answer: Answer, index: int) -> bool:
 
 
 def _count(design: Measured, name: str, places: int | None = None, unit: str = "") -> str:
-    """Write a count for a sentence, without its interval. One that was never seen is given as its bound."""
-    value, beside = count(design.figures[name], unit, places, names_unit=bool(unit))
-    return beside.strip("()") if is_unseen(design.figures[name]) else value
+    return count_in_words(design.figures[name], unit, places)
 
 
 def _from_to(base: Measured, design: Measured, name: str, places: int | None = None) -> str:
@@ -116,7 +114,7 @@ def _from_to(base: Measured, design: Measured, name: str, places: int | None = N
     unit = base.unit if is_rare(before, base.unit) or is_rare(after, design.unit) else ""
     words = f"from {_count(base, name, places, unit)} to {_count(design, name, places, design.unit)}"
     if is_faint(after) and after.high >= before.value:
-        return f"{words} {count(after, design.unit)[1] if after.value else '(none seen)'}"
+        return f"{words} {count(after, design.unit)[1] if after.value else '(none seen)'}".strip()
     return words
 
 
@@ -307,13 +305,16 @@ def screen_blocks(answer: Answer) -> list[Block]:
 
 
 def _shifts_in_short(answer: Answer, index: int, numbers: dict[tuple[str, str], int]) -> Paragraph:
-    column, known, others = answer.columns[index], [], []
+    column, gone, known, others = answer.columns[index], [], [], []
     for shift in leading_shifts(answer, index, 3):
-        if nth := numbers.get((shift.measure, shift.words)):
-            how = f"{'rises' if shift.after > shift.before else 'falls'} to {number(shift.after)}"
-            known.append(f"cause {nth} {how if shift.after else 'is gone'}")
+        if (nth := numbers.get((shift.measure, shift.words))) and not shift.after:
+            gone.append(str(nth))
+        elif nth:
+            known.append(f"cause {nth} {'rises' if shift.after > shift.before else 'falls'} to {number(shift.after)}")
         elif shift.after > shift.before or not numbers:
             others.append(("- ", shift_words(shift, column)))
+    if gone:
+        known.insert(0, f"causes {listed(sorted(gone))} are gone" if gone[1:] else f"cause {gone[0]} is gone")
     said = f", {listed(known)}." if known else ":" if others else ", no cause has clearly changed."
     return Paragraph(joined([f"With {column.label}{said}", *others], BREAK))
 

@@ -2,7 +2,7 @@
 
 from simlib.analysis.sampling.intervals import Estimate
 from simlib.analysis.sampling.rate import OutcomeRate
-from simlib.views.documents.amounts import RARE, how_often, number, spelt, terms_for
+from simlib.views.documents.amounts import count, count_in_words, number, rounded, terms_for
 from simlib.views.documents.document import BREAK, Block, Paragraph, joined, strong
 
 
@@ -21,17 +21,13 @@ def _of_intents(rate: Estimate) -> str:
     if rate.low == rate.high:
         return "every intent" if rate.value == 1 else f"{_share(rate.value)} of intents" if rate.value else "no intent"
     if rate.low == 0:
-        return f"under {_share(rate.high, 2)} of intents, with 95% confidence"
+        return f"under {_share(rounded(rate.high, 2, 1), 2)} of intents, with 95% confidence"
     one_in = f", or 1 in {number(1 / rate.value)}" if rate.value < 0.1 else ""
     return f"{_share(rate.value)} of intents{one_in} (95% interval {_share(rate.low)} to {_share(rate.high)})"
 
 
 def _daily(a_day: Estimate) -> str:
-    if a_day.low > 0:
-        return "{} a day {}".format(*spelt(a_day)) if a_day.value >= 1 else f"about {how_often(a_day.value)}"
-    if a_day.high < RARE:
-        return f"less than {how_often(a_day.high, is_bound=True)}"
-    return f"under {number(a_day.high, outwards=1)} a day"
+    return " ".join(count(a_day, "a day", names_unit=True)).strip() if a_day.value else count_in_words(a_day, "a day")
 
 
 def _share(rate: float, digits: int = 3) -> str:
