@@ -83,6 +83,27 @@ def test_a_search_that_stops_early_passes_nothing_and_the_best_gets_the_whole_se
     assert only.to_dict()["needs"] == gate(only.design, intents=400).to_dict()["needs"]
 
 
+OUTLASTED = Scenario(
+    client={"timeout": "7s"},
+    server={"work": "11s"},
+    require={"holds": "no_duplicate,no_stuck_task", "faults": 1, "kinds": "drop"},
+)
+
+
+def test_a_design_that_is_broken_with_no_fault_is_searched_no_further():
+    found = advised(OUTLASTED)
+    assert [each["met"] for each in found.to_dict()["needs_before"]] == [False, None]
+    assert found.unmet == []
+    assert "stopped early" in flat(found)
+
+
+@pytest.mark.parametrize("keep", ["server", "strategy,client,server,dedup"], ids=["a fix leaves it", "no fix"])
+def test_that_search_is_finished_if_the_choice_turns_on_it(keep):
+    found = advised(OUTLASTED.vary({"require.kinds": "drop,hang"}), keep=keep)
+    assert bool(found.changes) == (keep == "server")
+    assert [each["met"] for each in found.to_dict()["needs_before"]] == [False, False]
+
+
 def test_save_edits_the_users_own_text_and_takes_any_alternative(tmp_path, capsys):
     before, after = tmp_path / "before.toml", tmp_path / "after.toml"
     before.write_text("# Mine.\n" + LOSSY.vary({"require.kinds": "drop"}).to_toml(), "utf-8")

@@ -3,6 +3,8 @@
 The fixes that need no third party are chosen first, and a third party's are only added on top of them. Then each side
 is tried alone. All of that takes only small trials. The sets that are worth offering then get the gate's judgement, and
 if that finds what the trials missed, the choice is made again.
+
+A design that is broken with no fault at all is searched no further, unless the choice turns on what that leaves open.
 """
 
 from collections.abc import Collection
@@ -11,7 +13,7 @@ from functools import cached_property
 from typing import Any
 
 from simlib.analysis.progress import Job, Progress, part
-from simlib.analysis.review.chooser import LEAST_GAIN, Chooser, Steps, Trial
+from simlib.analysis.review.chooser import LEAST_GAIN, Chooser, Plan, Steps, Trial
 from simlib.analysis.review.evaluation import Evaluation, RequirementResult, evaluate
 from simlib.analysis.review.fixes import AGENT, BUILDERS, CALLER, FIXES, PLATFORM, THIRD_PARTY, FixStep, rank
 from simlib.analysis.review.requirements import USUAL_SHARE, Requirements, requirements_of
@@ -21,7 +23,6 @@ from simlib.analysis.sampling.caveats import warnings_for, why_unknown
 from simlib.analysis.sampling.comparison import Compared, tabulate
 from simlib.analysis.sampling.sample import Sample
 from simlib.analysis.sampling.sampler import sampling
-from simlib.analysis.search.bounds import BUDGET
 from simlib.scenario.schema import Scenario
 from simlib.scenario.settings import differences, find_setting
 from simlib.words import listed
@@ -30,9 +31,9 @@ MOST_ALTERNATIVES = 3
 _TEAMS = ((CALLER, AGENT, PLATFORM), BUILDERS, (CALLER,), (AGENT, PLATFORM))
 _KEY = FIXES["downstream-key"]
 _LEAST_SHARE = 0.25  # One side alone is a real alternative if it gains this share of what the best one gains.
-_SHORT_SEARCH = 10_000  # runs
 _MOST_SURPRISES = 6  # The choice is made again this often at most.
-_EFFORT_IF_FAILING = 0.25  # An alternative that misses a requirement anyway needs no precise figures.
+_SURPRISE = 1.0  # A shortfall that is this much larger than a trial showed calls for another choice.
+_LITTLE_EFFORT = 0.25  # An alternative that misses a requirement anyway needs no precise figures.
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,7 @@ def advising(
     [sample] = yield from part(sampling([start], intents), 0, 0.08, unadvised)
     advised = unadvised([sample])
     if not before:
-        job = evaluate(scenario, required, sample=sample)
+        job = evaluate(scenario, required, sample=sample, stop_at_faults=0)
         before = yield from part(job, 0.08, 0.2, lambda found: replace(advised, before=found))
     advised = replace(advised, before=replace(before, scenario=scenario, sample=before.sample or sample))
     if not before.passed:
@@ -156,6 +157,7 @@ class _Adviser:
         self._advised, self._intents = advised, intents
         self._chooser = Chooser(advised.before, advised.kept)
         self._proposed: list[Trial] = []
+        self._samples: dict[Scenario, Sample] = {}
         self._judged: dict[Scenario, Alternative] = {}
         self._whole: set[Scenario] = set()  # These got all that their gate would do.
 
@@ -168,19 +170,35 @@ class _Adviser:
     def _steps(self) -> Steps[None]:
         chooser, surprises = self._chooser, 0
         first = yield from self._propose((yield from chooser.start()))
+        if self._advised.before.is_partial and not self._offered():
+            yield from self._search_the_current_design()
+            first = yield from self._propose(first)
         while due := self._due():
             expected = chooser.missed(due)
             found = yield from self._judge(due, is_best=due is self._offered()[0])
-            chooser.learn(due, found.evaluation)
-            if chooser.missed(due) >= expected + 1 and (surprises := surprises + 1) <= _MOST_SURPRISES:
+            if self._may_have_lost_a_property(found):
+                yield from self._search_the_current_design()
+            chooser.learn(due, found.sample, found.evaluation.verdict)
+            if chooser.missed(due) >= expected + _SURPRISE and (surprises := surprises + 1) <= _MOST_SURPRISES:
                 earlier = [each for each in self._proposed if each.design in self._judged]
                 self._proposed.remove(due)  # It is not shown while there may be a better one.
                 first = yield from self._propose(first)
                 self._proposed += [each for each in earlier if each not in self._proposed]
 
+    def _may_have_lost_a_property(self, found: Alternative) -> bool:
+        before = self._advised.before
+        violated = (result.name for result in found.unmet if result.verdict and result.met is False)
+        return before.is_partial and any(before.of_property(name).met is None for name in violated)
+
+    def _search_the_current_design(self) -> Steps[None]:
+        before = self._advised.before
+        before = yield from evaluate(before.scenario, before.requirements, sample=before.sample)
+        self._advised = replace(self._advised, before=before)
+        self._chooser.learn(self._chooser.baseline, before.sample, before.verdict)
+
     def _propose(self, first: Trial) -> Steps[Trial]:
         """Choose fixes for each team of builders, from the plan of `first`. Return the first team's trial."""
-        first = yield from self._chooser.choose(first.plan | self._chooser.repairs, _TEAMS[0])
+        first = yield from self._choose_first(first.plan | self._chooser.repairs)
         found = [first] if self._gain(first) >= LEAST_GAIN else []
         for team in _TEAMS[1:]:
             is_covered = THIRD_PARTY not in team and any(_builders(each) <= {*team} for each in found)
@@ -194,6 +212,22 @@ class _Adviser:
         self._proposed = found
         return first
 
+    def _choose_first(self, plan: Plan) -> Steps[Trial]:
+        """The other teams build on this choice, so a larger sample first looks for what its trial was too small for."""
+        chooser = self._chooser
+        while True:
+            first = yield from chooser.choose(plan, _TEAMS[0])
+            if first.design in self._samples or first is chooser.baseline:
+                return first
+            expected, plan = chooser.shortfall(first), first.plan
+            chooser.learn(first, (yield from self._sample(first.design, _LITTLE_EFFORT)))
+            if chooser.shortfall(first) < expected + _SURPRISE:
+                return first
+
+    def _sample(self, design: Scenario, effort: float) -> Steps[Sample]:
+        [self._samples[design]] = yield from sampling([self._samples.get(design, design)], self._intents, effort=effort)
+        return self._samples[design]
+
     def _due(self) -> Trial | None:
         """Return the next one to judge. The recommendation gets the whole judgement, whatever it misses."""
         offered = self._offered()
@@ -205,16 +239,15 @@ class _Adviser:
         design, chooser, verdict = trial.design, self._chooser, self._advised.before.verdict
         earlier = self._judged.get(design)
         is_brief = not is_best and chooser.missed(trial) > 0
-        start, effort = earlier.sample if earlier else design, _EFFORT_IF_FAILING if is_brief else 1
-        [sample] = yield from sampling([start], self._intents, effort=effort)
+        sample = yield from self._sample(design, _LITTLE_EFFORT if is_brief else 1)
         required, also = chooser.requirements_for(design), [*verdict.findings] if verdict else []
-        # A short search is enough to find again what a trial found, but only the gate's may pass anything.
-        for budget in (_SHORT_SEARCH, BUDGET) if not is_best and chooser.broken(trial) else (BUDGET,):
-            job = evaluate(design, required, sample=sample, also=also, budget=budget, stops_early=not earlier)
-            if (found := (yield from job)).is_partial:
-                break
+        found = Evaluation(design, required, quick := trial.search.verdict(required.holds), sample)
+        if is_best or quick.holds is not False:  # Otherwise the quick search has its first violation already.
+            stop_at = -1 if earlier else required.bounds.faults
+            found = yield from evaluate(design, required, sample=sample, also=also, stop_at_faults=stop_at)
         if not is_brief and not found.is_partial:
             self._whole.add(design)
+        self._samples[design] = found.sample or sample
         steps = tuple(sorted(trial.fixed.steps, key=lambda step: rank(step.fix)))
         self._judged[design] = Alternative(steps, found, self._advised.sample, chooser.broken_sooner(trial))
         return self._judged[design]

@@ -19,11 +19,12 @@ from simlib.analysis.review.evaluation import Evaluation
 from simlib.analysis.review.fix_values import nested_deadline, window_is_short
 from simlib.analysis.review.fixes import BUILDERS, FIXES, THIRD_PARTY, Fixed, Placed
 from simlib.analysis.review.requirements import Requirements
-from simlib.analysis.review.trial import Example, counterexamples, over_limit, quick_search, trouble, typical_examples
+from simlib.analysis.review.trial import Example, QuickSearch, counterexamples, over_limit, trouble, typical_examples
 from simlib.analysis.sampling.intervals import estimate_of
 from simlib.analysis.sampling.sample import Sample
 from simlib.analysis.sampling.sampler import TRIAL, sampling, trial_of
 from simlib.analysis.search.bounds import KINDS, kinds_for, usual_properties
+from simlib.analysis.search.verdict import DesignVerdict
 from simlib.scenario.idle import idle_settings
 from simlib.scenario.measures import find_measure
 from simlib.scenario.schema import Scenario
@@ -45,7 +46,7 @@ class Trial:
     plan: Plan
     fixed: Fixed  # It also has the fixes that follow from the plan.
     sample: Sample
-    fewest: dict[str, int]  # the fewest faults with which the quick search violates each property
+    search: QuickSearch
     examples: list[Example] | None = None
 
     @property
@@ -64,12 +65,12 @@ class Chooser:
 
     def start(self) -> Steps[Trial]:
         self.baseline = yield from self._trial(frozenset(), self._original)
-        self.learn(self.baseline, self._before)
+        self.learn(self.baseline, self._before.sample, self._before.verdict)
         # Stated requirements say what is good enough. Without them, a safeguard that is seen to fail gets repaired.
         examples = [each for each, _ in self._examples(self.baseline) if self._required.are_defaults]
         repairs = (Placed(fix, hop) for fix in FIXES.values() if fix.is_repair for hop in self._before.scenario.hops)
         self.repairs = frozenset(each for each in repairs if any(example.is_removed_by([each]) for example in examples))
-        at_best = self._completed(self._original, BUILDERS).design
+        at_best = self._fixed(frozenset(), BUILDERS).design
         self._unavoidable = _warnings(at_best) & _warnings(self._original.design)
         return self.baseline
 
@@ -79,11 +80,11 @@ class Chooser:
         kinds = {*bounds.kinds, *(design.require.kinds or kinds_for(design))}
         return replace(self._required, bounds=replace(bounds, kinds=tuple(kind for kind in KINDS if kind in kinds)))
 
-    def learn(self, trial: Trial, found: Evaluation) -> None:
-        """Take in what the gate's judgement saw, which is more than a trial can."""
-        trial.sample, trial.examples = found.sample or trial.sample, None
-        if found.verdict:
-            self._counterexamples += counterexamples(found.scenario, found.verdict.findings, self._required.holds)
+    def learn(self, trial: Trial, sample: Sample | None, verdict: DesignVerdict | None = None) -> None:
+        """Take in what a larger sample or the gate's search saw, which is more than a trial can."""
+        trial.sample, trial.examples = sample or trial.sample, None
+        if verdict:
+            self._counterexamples += counterexamples(verdict, self._required.holds)
 
     def choose(self, start: Plan, builders: Collection[str], settled: Plan = frozenset()) -> Steps[Trial]:
         """Return the best design that these builders can make. The fixes in `settled` are not pruned."""
@@ -133,13 +134,13 @@ class Chooser:
         """Find the properties that are not required, and that one fault or none now violates where it took more."""
         return {
             name: faults
-            for name, faults in trial.fewest.items()
+            for name, faults in trial.search.fewest.items()
             if name in usual_properties(trial.design) and name not in self._required.holds
-            if faults < min(self.baseline.fewest.get(name, 2), 2)
+            if faults < min(self.baseline.search.fewest.get(name, 2), 2)
         }
 
     def _fewest(self, trial: Trial, name: str) -> int:
-        fewest = trial.fewest.get(name, self._required.bounds.faults + 1)
+        fewest = trial.search.fewest.get(name, self._required.bounds.faults + 1)
         for each in self._counterexamples:
             if each.measure.property == name and (each.faults or 0) < fewest and self._stands(each, trial):
                 fewest = each.faults or 0
@@ -159,7 +160,10 @@ class Chooser:
                     yield Progress(0)
                     cures[added][each] = examples[each] * (self._cured(each, fixed.design) - self._cured(each, design))
         promise = {added: sum(cured.values()) * 0.9 ** len(added) for added, cured in cures.items()}
-        ranked = sorted((added for added in promise if promise[added] > _LEAST_PROMISE), key=lambda a: -promise[a])
+        promising = (added for added in promise if promise[added] > _LEAST_PROMISE)
+        ranked = sorted(promising, key=lambda added: -promise[added] / len(added))
+        fallbacks = [added for added in ranked if any(each.fix.is_fallback for each in added)]
+        ranked = [added for added in ranked if added not in fallbacks]
         # Candidates that cure different examples are first tried together, which saves most of the trials.
         apart: list[Plan] = []
         for added in ranked:
@@ -167,7 +171,7 @@ class Chooser:
                 cures[other].get(each, 0) > 0 for other in apart for each in cures[added] if cures[added][each] > 0
             ):
                 apart.append(added)
-        for parts in [apart] * (len(apart) > 1) + [[added] for added in ranked[:_MOST_REJECTED]]:
+        for parts in [apart] * (len(apart) > 1) + [[added] for added in ranked[:_MOST_REJECTED] + fallbacks[:2]]:
             rejected.add(added := frozenset(chain(*parts)))
             # A property may have several holes, so closing one need not show as a gain yet.
             closes_one = any(
@@ -198,7 +202,10 @@ class Chooser:
     def _examples(self, trial: Trial) -> Iterator[tuple[Example, float]]:
         """Give the examples of what is still wrong, each with roughly what it would gain to cure it."""
         if trial.examples is None:
-            trial.examples = list(self._typical_examples(trial.sample))
+            # What a fix breaks with no fault at all has a rate, which a trial's sample is often too small to see.
+            broken = [name for name, faults in self.broken_sooner(trial).items() if not faults]
+            new = (replace(each, weight=0.5) for each in counterexamples(trial.search.verdict(broken), broken))
+            trial.examples = [*self._typical_examples(trial.sample), *new]
         left = trial.sample.mean(self._trouble)
         for each in trial.examples:
             yield each, each.weight * (left / (left + _NEGLIGIBLE) if each.measure is self._trouble else 1)
@@ -215,12 +222,12 @@ class Chooser:
                     yield from typical_examples(sample, over_limit(name, limit))
                 elif value < _SMALL_PART * in_all:  # The examples of all trouble may have none of these.
                     yield from typical_examples(sample, over_limit(name, limit), _FEW_EXAMPLES)
-        if in_all > LEAST_GAIN * _NEGLIGIBLE:
+        if in_all > _NEGLIGIBLE:
             yield from typical_examples(sample, self._trouble)
 
     def _without(self, placed: Placed, now: Trial, builders: Collection[str]) -> Steps[Trial | None]:
         """Take a fix out if that loses little. No trial is needed where the examples already show that it would."""
-        smaller = replace(now, fixed=self._original.with_fixes(now.plan - {placed}, self._keep))
+        smaller = replace(now, fixed=self._fixed(now.plan - {placed}, builders))
         yield Progress(0)
         if any(self._fewest(smaller, name) < self._fewest(now, name) for name in self._required.holds):
             return None
@@ -229,29 +236,32 @@ class Chooser:
                 yield Progress(0)
                 lost = self._cured(each, now.design) - self._cured(each, smaller.design)
                 left = now.sample.mean(self._trouble) + _NEGLIGIBLE
-                if lost * each.weight * trial.sample.mean(self._trouble) > LEAST_GAIN * left:
+                share = trial.sample.mean(self._trouble) / left if each.faults is None else 1
+                if lost * each.weight * share > LEAST_GAIN:
                     return None
         found = yield from self._try(now.plan - {placed}, builders)
         return found if found and self.shortfall(found) - self.shortfall(now) < LEAST_GAIN else None
 
     def _try(self, plan: Plan, builders: Collection[str]) -> Steps[Trial | None]:
-        fixed = self._completed(self._original.with_fixes(plan, self._keep), builders)
+        fixed = self._fixed(plan, builders)
         if _warnings(fixed.design) - self._unavoidable:
             return None
         return (yield from self._trial(plan, fixed))
 
     def _trial(self, plan: Plan, fixed: Fixed) -> Steps[Trial]:
         if (design := fixed.design) not in self._trials:
-            fewest, found = yield from quick_search(design, self.requirements_for(design))
-            self._counterexamples += found
+            search, holds = QuickSearch(design, self.requirements_for(design)), self._required.holds
+            yield from search.steps()
+            self._counterexamples += counterexamples(search.verdict(holds), holds)
             known = self._before.sample if not fixed.steps else None
             sample = known or (yield from sampling([trial_of(design)], TRIAL))[0]
-            self._trials[design] = Trial(plan, fixed, sample, fewest)
+            self._trials[design] = Trial(plan, fixed, sample, search)
         self._trials[design].plan = plan
         return self._trials[design]
 
-    def _completed(self, fixed: Fixed, builders: Collection[str]) -> Fixed:
-        """Add what follows from the other fixes: deadlines that nest, and windows that cover the retries."""
+    def _fixed(self, plan: Plan, builders: Collection[str]) -> Fixed:
+        """Apply a plan, and what follows from it: deadlines that nest, and windows that cover the retries."""
+        fixed = self._original.with_fixes(plan, self._keep)
 
         def plus(name: str, hop: str) -> Fixed:
             return (

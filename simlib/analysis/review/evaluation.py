@@ -8,6 +8,7 @@ from functools import cached_property
 
 from simlib.analysis.progress import Job, part
 from simlib.analysis.review.requirements import Requirements
+from simlib.analysis.sampling.causes import EXPLAINED
 from simlib.analysis.sampling.caveats import why_unknown
 from simlib.analysis.sampling.intervals import Estimate, estimate_of
 from simlib.analysis.sampling.plan import one_offs
@@ -76,6 +77,12 @@ class Evaluation:
                 names.setdefault((finding.scenario, finding.intent), []).append(name)
         return {tuple(each): trace_of(*run) for run, each in names.items()}
 
+    @cached_property
+    def typical_miss(self) -> tuple[Trace, str] | None:
+        """Trace a typical intent behind the first count that is over its limit, and name that count."""
+        name = next((each.name for each in self.results if each.met is False and each.name in EXPLAINED), None)
+        return (self.sample.traces(self.sample.typical(name, 1))[0], name) if name and self.sample else None
+
     def of_property(self, name: str) -> RequirementResult:
         if not self.verdict:
             return RequirementResult(name, None, unknown="It has not been searched yet.")
@@ -112,11 +119,11 @@ def evaluate(
     sample: Sample | None = None,
     also: Sequence[str] = (),
     budget: int = BUDGET,
-    stops_early: bool = False,
+    stop_at_faults: int = -1,
 ) -> Job[Evaluation]:
     """Sample the design, unless a `sample` is given, and search it. The properties in `also` are judged too.
 
-    With `stops_early`, the search ends at the first violation of a required property.
+    The search ends early if it violates a required property with `stop_at_faults` or fewer.
     """
     found = Evaluation(scenario, requirements, None, sample)
     properties = tuple(dict.fromkeys([*also, *requirements.holds]))
@@ -131,7 +138,8 @@ def evaluate(
     if searching:
         found = with_sample((yield from part(sampling([scenario], intents), 0, searching, with_sample)))
     if properties:
-        search = judge(scenario, requirements.bounds, properties, budget, requirements.holds if stops_early else ())
+        stop_at = dict.fromkeys(requirements.holds, stop_at_faults)
+        search = judge(scenario, requirements.bounds, properties, budget, stop_at)
         found = with_verdict((yield from part(search, searching, 0.9, with_verdict)))
     if found.verdict and found.verdict.beyond_bounds and not found.sample:
         with suppress(LabError):  # some designs have no rate, such as one whose intents all begin at once

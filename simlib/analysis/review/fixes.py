@@ -33,6 +33,8 @@ class Fix:
     below: list[str] = field(default_factory=list)
     otherwise: str = ""
     is_repair: bool = False
+    is_fallback: bool = False
+    outlasts_work: bool = False
 
 
 _TABLES = tomllib.loads(files(__package__).joinpath("fixes.toml").read_text("utf-8"))

@@ -1,7 +1,7 @@
 """Find what is clearly worse in one design than in another: outcomes, costs, the longest waits, and healthy work."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -15,7 +15,7 @@ from simlib.analysis.sampling.sample import Sample
 from simlib.analysis.worst_case import without_faults, worst_case_trace
 from simlib.model import TooManySteps
 from simlib.model.engine.states import ClientState
-from simlib.model.engine.trace import EventKind, Note, Trace
+from simlib.model.engine.trace import EventKind, Note
 from simlib.scenario.hops import prefix_of
 from simlib.scenario.measures import Measure, find_measure, measures_of
 from simlib.scenario.schema import Scenario
@@ -58,14 +58,6 @@ def new_bad_outcomes(before: Sample, after: Sample, said: Collection[Regression]
         for name in names
         if not before.mean(name) and after.mean(name) > _RAREST and not why_unknown(after)
     ]
-
-
-def is_stopped(trace: Trace) -> bool:
-    return any(isinstance(record, Note) and record.kind is EventKind.KILLED for record in trace.records)
-
-
-def _is_given_up(trace: Trace) -> bool:
-    return trace.belief is not ClientState.SUCCEEDED
 
 
 def _measures(before: Sample, after: Sample) -> list[Regression]:
@@ -114,14 +106,13 @@ def _wait_at(sample: Sample, share: float, weights: Floats) -> float:
 def _healthy_work(before: Scenario, after: Sample) -> list[Regression]:
     """A cap fails too few tasks for a sample to show, so find the duration from which it does."""
     design, (unit, per), found = after.scenario, after.unit, []
-    endings = {STOPPED: is_stopped, GIVEN_UP: _is_given_up}
     for hop, settings in design.hops.items():
         work = settings.server.work
         if isinstance(work, Spread) and hop in before.hops:
-            for name, suffers in endings.items():
-                if (now := _shortest_that(suffers, design, hop, work)) is None:
+            for name in (STOPPED, GIVEN_UP):
+                if (now := _shortest_that(name, design, hop, work)) is None:
                     continue
-                was = _shortest_that(suffers, before, hop, work)
+                was = _shortest_that(name, before, hop, work)
                 old, new = (0.0 if length is None else work.share_above(length) * per for length in (was, now))
                 if new > old * _LEAST_RISE:
                     found.append(Regression(name, old, new, unit, beyond=now, hop=hop))
@@ -129,21 +120,24 @@ def _healthy_work(before: Scenario, after: Sample) -> list[Regression]:
     return found
 
 
-@lru_cache(maxsize=64)  # Each alternative is set beside the same design.
-def _shortest_that(suffers: Callable[[Trace], bool], design: Scenario, hop: str, work: Spread) -> float | None:
-    """Find the task duration at one agent from which an intent suffers this, when nothing else is unusual."""
-    calm = without_faults(design)
+@lru_cache(maxsize=512)  # Each alternative is set beside the same design, and one run shows both endings.
+def _endings(design: Scenario, hop: str, work: float) -> dict[str, bool]:
+    """Say what becomes of a task of this duration at one agent, when nothing else is unusual."""
+    calm = without_faults(design).vary({f"{prefix_of(hop)}server.work": round(work, 6)})
+    trace = worst_case_trace(calm, {}, _MOST_STEPS)
+    is_stopped = any(isinstance(record, Note) and record.kind is EventKind.KILLED for record in trace.records)
+    return {STOPPED: is_stopped, GIVEN_UP: trace.belief is not ClientState.SUCCEEDED}
 
-    def is_too_long(length: float) -> bool:
-        return suffers(worst_case_trace(calm.vary({f"{prefix_of(hop)}server.work": round(length, 6)}), {}, _MOST_STEPS))
 
+def _shortest_that(ending: str, design: Scenario, hop: str, work: Spread) -> float | None:
+    """Find the task duration at one agent from which an intent has this ending."""
     short, long = (min(work.exceeded_by(share), LONGEST_DURATION) for share in (1 - _RAREST, _RAREST))
     try:
-        if not is_too_long(long):
+        if not _endings(design, hop, long)[ending]:
             return None
         while long > 1.005 * short:
             middle = math.sqrt(short * long)
-            short, long = (short, middle) if is_too_long(middle) else (middle, long)
+            short, long = (short, middle) if _endings(design, hop, middle)[ending] else (middle, long)
     except TooManySteps:
         return None
     return long

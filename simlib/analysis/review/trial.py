@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from simlib.analysis.progress import Job, Progress, drain
+from simlib.analysis.progress import Progress, drain
 from simlib.analysis.records import RunRecords
 from simlib.analysis.review.fixes import Placed
 from simlib.analysis.review.requirements import REQUESTS, WAIT, Requirements, bad_measures
@@ -16,6 +17,7 @@ from simlib.analysis.sampling.sample import Sample
 from simlib.analysis.sampling.traffic import stuck_after
 from simlib.analysis.search.counterexample import PropertyFinding
 from simlib.analysis.search.explore import Exploration
+from simlib.analysis.search.verdict import DesignVerdict
 from simlib.model.engine.trace import CauseLink
 from simlib.scenario.measures import PROPERTIES, Measure, find_measure
 from simlib.scenario.schema import Scenario
@@ -104,24 +106,37 @@ def typical_examples(sample: Sample, measure: Measure, count: int = _PICKED) -> 
     return [whole] if whole.at_first else []
 
 
-def counterexamples(
-    design: Scenario, findings: dict[str, PropertyFinding], names: Collection[str]
-) -> Iterator[Example]:
-    for name, found in findings.items():
+def counterexamples(verdict: DesignVerdict, names: Collection[str]) -> Iterator[Example]:
+    for name, found in verdict.findings.items():
         if name in names and found.scenario and found.intent:
-            example = Example(design, RunSetup(found.scenario), (found.intent,), PROPERTIES[name])
+            example = Example(verdict.scenario, RunSetup(found.scenario), (found.intent,), PROPERTIES[name])
             if example.at_first:
                 yield replace(example, faults=found.fault_count)
 
 
-def quick_search(design: Scenario, required: Requirements) -> Job[tuple[dict[str, int], list[Example]]]:
-    """Search a few durations. Return the fewest faults that violate each property, and counterexamples."""
-    search = Exploration(design.without_text().vary(spreads="median"), required.bounds, _QUICK_BUDGET, _QUICK_ALLOWANCE)
-    for faults in range(required.bounds.faults + 1):
-        # A round takes a dozen times the runs of the one before it, or more. The gate will find what is left out here.
-        if faults > 1 and (search.total.runs > _FEW_RUNS or search.total.violations.keys() >= {*required.holds}):
-            break
-        for _ in search.round():
-            yield Progress(0)
-    fewest = {name: found.cost for name, found in search.total.violations.items()}
-    return fewest, list(counterexamples(design, search.findings(required.holds), required.holds))
+class QuickSearch:
+    """It searches only a few task durations, so it can find violations, but it passes nothing."""
+
+    def __init__(self, design: Scenario, required: Requirements) -> None:
+        self._design, self._required = design, required
+        at_medians = design.without_text().vary(spreads="median")
+        self._search = Exploration(at_medians, required.bounds, _QUICK_BUDGET, _QUICK_ALLOWANCE)
+
+    def steps(self) -> Iterator[Progress[Any]]:
+        total = self._search.total
+        for faults in range(self._required.bounds.faults + 1):
+            # A round takes a dozen times the runs of the one before it, or more. The gate will find what is left out.
+            if faults > 1 and (total.runs > _FEW_RUNS or total.violations.keys() >= {*self._required.holds}):
+                break
+            for _ in self._search.round():
+                yield Progress(0)
+
+    @property
+    def fewest(self) -> dict[str, int]:
+        """Return the fewest faults with which it violated each property."""
+        return {name: found.cost for name, found in self._search.total.violations.items()}
+
+    def verdict(self, properties: Collection[str]) -> DesignVerdict:
+        search = self._search
+        findings = dict.fromkeys(properties, PropertyFinding(None)) | search.findings(properties)
+        return DesignVerdict(self._design, self._required.bounds, findings, search.total.runs, search.searched)

@@ -36,7 +36,10 @@ class Exploration:
     """This holds the state of one search. What it has found can be read between any two steps of `round`."""
 
     def __init__(self, scenario: Scenario, bounds: Bounds, budget: int, allowance: float | None = None) -> None:
-        """`budget` limits the runs at the usual durations, and `allowance` the effort for all others."""
+        """`budget` limits the runs at the usual durations. A quick look gives its own `allowance` for all others.
+
+        It then draws none at random, since that takes at least one run of every schedule.
+        """
         self.situations = situations_of(scenario)
         if bounds.faults and "crash" in bounds.kinds:
             alone = [each for each in self.situations if each.scenario.workload.intents == 1]
@@ -44,6 +47,7 @@ class Exploration:
         self._jobs, self._bounds = SearchJobs(self.situations, bounds), bounds
         self._budget = budget
         self._allowance = max(budget, _LEAST_ALLOWANCE) if allowance is None else allowance
+        self._draws = allowance is None
         self._has_spreads = bool(self.situations[0].compiled.ranges)
         self._tails = (MEDIAN, SLOW) if self._has_spreads and not scenario.agents else (MEDIAN,)
         self._usual: list[Extension] = []  # the nodes of the last round, at the usual durations
@@ -127,7 +131,7 @@ class Exploration:
 
         if (left or not is_complete) and self.durations_drawn_from is None:
             self.durations_drawn_from = self.searched + 1
-        if left:
+        if left and self._draws:
             for _ in self._results(partial(self._jobs.draw, _DRAWN * allowance / schedules_left()), left.values()):
                 yield
 
@@ -146,8 +150,10 @@ class Exploration:
             for situation, node in reversed(parents)
             if not node.is_equivalent
         }
-        for jobs in (longest.values(), self._others):
-            for _ in self._results(self._jobs.survey, jobs):
+        roots = [Extension(each.situation, Node(durations=Durations(LONGEST))) for each in self._usual if not parents]
+        begin, survey = self._jobs.begin, self._jobs.survey
+        for work, jobs in ((begin, roots), (survey, longest.values()), (survey, self._others)):
+            for _ in self._results(work, jobs):
                 if self.total.effort > end:
                     return
                 yield

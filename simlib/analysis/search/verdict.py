@@ -1,8 +1,8 @@
 """`check`, `gate`, `advice` and `report` all share this verdict on a design's properties."""
 
-from collections.abc import Collection, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from simlib.analysis.progress import Job, Progress
 from simlib.analysis.search.as_written import WrittenSample
@@ -24,13 +24,13 @@ class DesignVerdict:
     findings: dict[str, PropertyFinding]
     runs: int
     searched: int  # every schedule of up to this many faults was tried; -1 before the first
-    single_faults: dict[Cell, dict[str, Fault]]
-    durations_drawn_from: int | None  # with this many faults and more, some task durations were drawn at random
-    has_deploys: bool
-    sampled_intents: int
-    beyond_bounds: tuple[str, ...]  # the properties that pass, though the sample violates them with more faults
-    why_unknown: str  # why the sample cannot tell, if it cannot
-    is_partial: bool  # It stopped at a violation, so it passes nothing, and fewer faults may be enough for that.
+    single_faults: dict[Cell, dict[str, Fault]] = field(default_factory=dict)
+    durations_drawn_from: int | None = None  # with this many faults and more, some task durations were drawn at random
+    has_deploys: bool = False
+    sampled_intents: int = 0
+    beyond_bounds: tuple[str, ...] = ()  # the properties that pass, though the sample violates them with more faults
+    why_unknown: str = ""  # why the sample cannot tell, if it cannot
+    is_partial: bool = True  # It stopped early, so it passes nothing, and fewer faults may be enough for a violation.
 
     @property
     def holds(self) -> bool | None:
@@ -43,11 +43,15 @@ def all_hold(answers: Sequence[bool | None]) -> bool | None:
 
 
 def judge(
-    scenario: Scenario, bounds: Bounds, properties: Sequence[str], budget: int = BUDGET, stop_at: Collection[str] = ()
+    scenario: Scenario,
+    bounds: Bounds,
+    properties: Sequence[str],
+    budget: int = BUDGET,
+    stop_at: Mapping[str, int] | None = None,
 ) -> Job[DesignVerdict]:
     """A property passes only if neither the search nor the sample has a violation within the bounds.
 
-    The work ends as soon as one of the properties in `stop_at` is violated.
+    The work ends as soon as a property in `stop_at` is violated with no more faults than it has there.
     """
     design = scenario.without_text()
     sample, search = WrittenSample(design, bounds, properties, budget), Exploration(design, bounds, budget)
@@ -74,13 +78,18 @@ def judge(
             is_partial,
         )
 
-    def is_settled(name: str) -> bool:
-        sampled = slow.get(name) or sample.findings.get(name)
-        return name in search.total.violations or (sampled is not None and sampled.fault_count <= search.searched)
+    def fewest_faults() -> dict[str, int]:
+        sampled = {name: found.fault_count for name, found in (sample.findings | slow).items()}
+        searched = {name: found.cost for name, found in search.total.violations.items()}
+        return searched | {name: min(faults, searched.get(name, faults)) for name, faults in sampled.items()}
+
+    def are_settled() -> bool:
+        fewest = fewest_faults()
+        return all(name in fewest and fewest[name] <= search.searched for name in properties)
 
     def search_up_to(most: int, start: float, end: float) -> Iterator[Progress[DesignVerdict]]:
         for faults in range(search.searched + 1, most + 1):
-            if faults > 1 and all(map(is_settled, properties)):  # single faults are always tried, for the grid
+            if faults > 1 and are_settled():  # single faults are always tried, for the grid
                 return
             until = start + (end - start) * _GROWTH ** (faults - most)
             for done in search.round():
@@ -97,11 +106,10 @@ def judge(
         first = min(bounds.faults, 1)
         middle = 0.3 if bounds.faults > first else 1.0
         yield from search_up_to(first, 0, middle / 2)
-        counts = {name: found.cost for name, found in search.total.violations.items()}
-        for _ in sample.steps(counts):
+        for _ in sample.steps(fewest_faults()):
             yield Progress(middle * (1 + sample.done) / 2, "Sampling the file as written", verdict)
-        counts |= {name: found.fault_count for name, found in sample.findings.items()}
-        for _ in with_a_slow_message(design, [name for name in properties if counts.get(name) != 0], budget, slow):
+        needing_faults = [name for name in properties if fewest_faults().get(name) != 0]
+        for _ in with_a_slow_message(design, needing_faults, budget, slow):
             yield Progress(middle, "Searching slow messages", verdict)
         is_sampled = True
         if search.searched == first:
@@ -109,7 +117,7 @@ def judge(
 
     with closing(steps()) as work:
         for step in work:
-            if any(name in found for name in stop_at for found in (search.total.violations, sample.findings, slow)):
+            if stop_at and any(faults <= stop_at.get(name, -1) for name, faults in fewest_faults().items()):
                 return verdict(is_partial=True)
             yield step
     return verdict()

@@ -4,21 +4,14 @@ from collections.abc import Collection
 
 from simlib.analysis.review.advice import Advised, Alternative
 from simlib.analysis.review.evaluation import Evaluation, RequirementResult
-from simlib.analysis.review.fixes import FIXES, PLATFORM, THIRD_PARTY, Fix, FixStep
+from simlib.analysis.review.fixes import PLATFORM, THIRD_PARTY, Fix, FixStep
 from simlib.analysis.review.requirements import REQUESTS, WAIT, bad_measures
-from simlib.analysis.sampling.causes import EXPLAINED
-from simlib.analysis.sampling.intervals import Estimate
 from simlib.analysis.search.compiled import spreads_of
 from simlib.model import deploy_length
 from simlib.scenario.measures import PROPERTIES
 from simlib.scenario.settings import find_setting
 from simlib.scenario.units import format_duration
-from simlib.views.documents.amounts import (
-    amount_cell,
-    amount_phrase,
-    hop_name,
-    label_of,
-)
+from simlib.views.documents.amounts import amount_cell, amount_phrase, hop_name, is_faint, label_of
 from simlib.views.documents.answer import plain_figure
 from simlib.views.documents.check_result import bounds_sentence
 from simlib.views.documents.document import (
@@ -52,14 +45,13 @@ _BUILDERS = {
     THIRD_PARTY: " A third party runs the system with the effect, such as a payment provider.",
 }
 _TEXT_WIDTH = 104
-_PAST_THE_SLOWEST = {FIXES[name] for name in ("follow", "watchdog", "longer-cap", "deadline", "lock")}
 _SLOWEST = (
     "Where a step has to outlast the work, its value covers all but one task in a million, going by the percentiles of "
     "server.work. If no real task takes that long, set server.work.max, and the advice will give a shorter time."
 )
 _PARTIAL = (
-    "For an alternative other than the first, the fault search stops at the first violation, so it leaves the rest "
-    "open. To finish the search, put its settings in a design file and run a2a-lab gate on that."
+    "The fault search stops early once a design has failed, except for the recommended one. To finish it, run a2a-lab "
+    "gate on that design's file."
 )
 
 
@@ -96,12 +88,7 @@ def headline(advised: Advised, with_outcomes: bool = True) -> Inline:
 
 
 def _what_remains(found: Evaluation) -> str:
-    """Give the cause of a typical intent behind the first count that is over its limit."""
-    missed = (each.name for each in found.results if each.met is False and each.name in EXPLAINED)
-    if not (sample := found.sample) or not (name := next(missed, None)):
-        return ""
-    words, _ = brief_cause(sample.traces(sample.typical(name, 1))[0], name)
-    return f" In a typical one of those cases, {words}."
+    return f" In a typical one of those cases, {brief_cause(*found.typical_miss)[0]}." if found.typical_miss else ""
 
 
 def _alternatives(advised: Advised) -> list[Block]:
@@ -117,7 +104,7 @@ def _alternatives(advised: Advised) -> list[Block]:
             *tradeoff_blocks(advised, each),
         ]
         explained |= {step.fix for step in each.steps}
-    if explained & _PAST_THE_SLOWEST and spreads_of(advised.scenario):
+    if any(fix.outlasts_work for fix in explained) and spreads_of(advised.scenario):
         blocks.append(Paragraph(_SLOWEST, "note"))
     return blocks
 
@@ -228,13 +215,10 @@ def _result(result: RequirementResult) -> Inline:
     return mark(result), aside(finding_phrase(result))
 
 
-def _shows(count: Estimate) -> bool:
-    return bool(count.value) and not count.is_negligible
-
-
 def _figures(advised: Advised) -> Table:
     designs = advised.compared.designs
-    seen = [name for name in bad_measures(advised.scenario) if any(_shows(each.figures[name]) for each in designs)]
+    figures = ((name, each.figures[name]) for name in bad_measures(advised.scenario) for each in designs)
+    seen = dict.fromkeys(name for name, figure in figures if figure.value and not is_faint(figure))
     rows: list[list[Inline]] = [
         [label_of(name), *(amount_cell(each, name) for each in designs)] for name in ("bad", *seen)
     ]

@@ -80,7 +80,6 @@ def other_strategies(start):
 
 def problems_left(name, monkeypatch):
     monkeypatch.setattr("simlib.analysis.review.advice.evaluate", partial(evaluate, budget=10_000))
-    monkeypatch.setattr("simlib.analysis.review.advice.BUDGET", 10_000)
     return [result.problem for result in DESIGNS[name].mark(answer_to(DESIGNS[name])) if result.problem]
 
 

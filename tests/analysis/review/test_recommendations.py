@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from simlib import Scenario, advice
+from simlib import Scenario, advice, init
 from simlib.analysis.sampling.intervals import estimate_of
 from simlib.analysis.sampling.sampler import sample
 from tests.analysis.review.recommendations import faults_of
@@ -27,3 +27,20 @@ def test_advice_on_a_chain_is_as_good_as_an_engineers_design():
     assert found.value <= expected.high
     assert all(hop.client.timeout <= 60 for each in advised.designs for hop in each.hops.values())
     assert any("third party" not in each["builders"] for each in advised.to_dict()["changes"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_starting_design_polls_and_follows_its_slowest_tasks(seed, tmp_path):
+    advised = advice(Scenario.load(init(tmp_path / "design.toml")).vary(seed=seed))
+    client = advised.design.client
+    assert (advised.design.strategy, client.mode, client.timeout) == ("message-id", "polling", 30)
+    assert client.stall_cap > 300  # With the default, about 52 clients a day give up on a healthy task.
+    assert advised.to_dict()["changes"][0]["figures"]["bad"]["value"] < 23
+
+
+@pytest.mark.slow
+def test_no_undo_is_asked_for_where_the_usual_fixes_are_enough():
+    advised = advice("travel-booking")
+    assert advised.unmet == []
+    assert not [name for changes in advised.changes for name in changes if name.endswith(".undo")]
