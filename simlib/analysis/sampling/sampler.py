@@ -17,12 +17,12 @@ The size doubles until the sample is precise enough or reaches its cap. The rule
 and only a few times, so stopping early costs little coverage; the tests measure that.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
 from simlib.analysis.parallel import map_in_steps, one_core
-from simlib.analysis.progress import Job, Progress
+from simlib.analysis.progress import Job, Progress, reporting
 from simlib.analysis.sampling.batch import BatchSpec, run_batch
 from simlib.analysis.sampling.intervals import estimate_of, tolerance
 from simlib.analysis.sampling.plan import PILOT, Plan, Scheme, one_offs, plan_for, run_sizes
@@ -78,8 +78,8 @@ def sampling(
         smallest, samples = min(each.size for each, size in zip(samples, sizes, strict=True) if size), samples.copy()
         for index, size in enumerate(sizes):
             if size and samples[index].size == smallest:
-                yield Progress(done / total, "Sampling", best)
-                samples[index] = _planned(samples[index], size, like)
+                yield (progress := Progress(done / total, "Sampling", best))
+                samples[index] = yield from reporting(_planned(samples[index], size, like), progress)
         missing = [(index, spec) for index, each in enumerate(samples) for spec in each.specs[each.runs :]]
         with closing(map_in_steps(run_batch, [spec for _, spec in missing])) as batches:
             for batch in batches:
@@ -156,7 +156,7 @@ def _affordable(sample: Sample) -> float:
     return _CAP_IN_STEPS * sample.size / max(sum(batch.steps for batch in sample.batches), 1)
 
 
-def _planned(sample: Sample, size: int, like: Sample | None) -> Sample:
+def _planned(sample: Sample, size: int, like: Sample | None) -> Generator[None, None, Sample]:
     """Return a sample of this size, with the specs of all its runs and the batches that it can take over."""
     design = sample.scenario
     plan = plan_for(design, size) if sample.plan.smallest else sample.plan
@@ -164,15 +164,15 @@ def _planned(sample: Sample, size: int, like: Sample | None) -> Sample:
     while plan == sample.plan and kept < min(sample.runs, len(sizes)) and sample.specs[kept].intents == sizes[kept]:
         kept += 1
     start = Sample(design, plan, sum(sizes[:kept]), sample.specs[:kept], sample.batches[:kept])
-    mixture = _next_mixture(start, like) if plan.scheme is Scheme.THINNED else None
+    mixture = (yield from _next_mixture(start, like)) if plan.scheme is Scheme.THINNED else None
     keeps_draws = size <= _TUNED_AT[-1]
     more = (BatchSpec(design, plan, run, sizes[run], mixture, keeps_draws) for run in range(kept, len(sizes)))
     return replace(start, size=size, specs=(*start.specs, *more))
 
 
-def _next_mixture(sample: Sample, like: Sample | None) -> Mixture | None:
+def _next_mixture(sample: Sample, like: Sample | None) -> Generator[None, None, Mixture | None]:
     own = sample.specs[-1].mixture if sample.size >= PILOT else pilot_mixture(sample.scenario)
     borrowed = like.specs[-1].mixture if like else None
     if own and borrowed and borrowed.shares.shape[1] == own.shares.shape[1]:  # They have the same zones.
         return borrowed
-    return tuned_mixture(sample) if own and not own.is_plain and sample.size in _TUNED_AT else own
+    return (yield from tuned_mixture(sample)) if own and not own.is_plain and sample.size in _TUNED_AT else own

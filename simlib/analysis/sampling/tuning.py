@@ -5,6 +5,7 @@ each would have weighed under other shares, and moves shares step by step to whe
 Where the best mixture would be no quicker than plain sampling, it chooses plain sampling.
 """
 
+from collections.abc import Generator
 from dataclasses import replace
 
 import numpy as np
@@ -32,7 +33,8 @@ _SHARPNESS = 8  # A norm with this exponent stands in for the largest weight.
 _CUTOFFS, _WIDENING = 0.7 * 0.83 ** np.arange(32), 1.15
 
 
-def tuned_mixture(sample: Sample) -> Mixture:
+def tuned_mixture(sample: Sample) -> Generator[None, None, Mixture]:
+    """Pause after each step of the tuning."""
     design, weights, draws = sample.scenario, sample.weights, DrawLog()
     for batch in sample.batches:
         assert batch.draws
@@ -59,6 +61,7 @@ def tuned_mixture(sample: Sample) -> Mixture:
         gains = model.gains(kept + free, _WEIGHT_OF_FOCUS if is_focused else _WEIGHT_OF_RARE)
         free *= (gains / gains.max() + 1e-6) ** _STEP_SIZE
         free *= (1 - kept.sum()) / free.sum()
+        yield
     shares, plain = kept + free * (free > 0.002), np.zeros(kept.shape)
     shares, plain[0, -1] = shares / shares.sum(), 1
     # Plain runs log no draws, so their histories all count as rare. Where none is, that would widen the bounds.

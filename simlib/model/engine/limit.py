@@ -10,7 +10,7 @@ from simlib.model.engine.ledger import TASK_EVENT_SIZE, Ledger
 from simlib.scenario.hops import prefix_of
 
 MOST_STEPS = 100_000_000
-_LOOK_EVERY = 10_000
+_LOOK_EVERY = 2_500
 _ENOUGH_TO_JUDGE = 500_000  # a run's first intents may be unlike the rest
 _STEPS_OF_A_POLL, _STEPS_OF_A_PING = 3, 2
 
