@@ -145,9 +145,9 @@ def test_a_difference_is_that_of_the_figures_as_they_are_shown(lossy, before, af
 
 
 def test_a_bound_never_stands_where_a_count_would(lossy):
-    unseen, faint = showing(lossy, Estimate(0, 0, 73.8, 0), Estimate(0.002, 0.001, 73.8, 30))
+    unseen, faint = showing(lossy, Estimate(0, 0, 73.8, 0), Estimate(0.2, 0.1, 73.8, 30))
     assert amount(unseen, "bad") == ("none seen", "(under 74)")
-    assert amount(faint, "bad") == ("under 74", "(best estimate 0.002)")
+    assert amount(faint, "bad") == ("under 74", "(best estimate 0.2)")
 
 
 def test_a_count_that_rests_on_one_intent_does_not_look_better_than_a_well_known_one(lossy):

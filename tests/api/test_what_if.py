@@ -54,6 +54,15 @@ def count_of(column, opening):
     return cause.count
 
 
+def test_the_sentence_is_about_the_first_alternative_that_is_not_clearly_worse_than_another():
+    design = Scenario(workload={"per_day": PER_DAY}, network={"reply_loss": "13%"}, client={"attempts": 2})
+    first, second = ({"strategy": "message-id", "network.reply_loss": loss} for loss in ("13%", "12.9%"))
+    found = finish(answering([design, *map(design.vary, [{"client.timeout": 31}, first, second])], 1000))
+    counts = [each.figures["bad"].value for each in found.compared.designs]
+    assert counts[3] < counts[2] < counts[1]
+    assert sentence(found) == sentence(found, 2)
+
+
 def test_each_count_splits_into_causes_that_add_up_and_match_closed_forms(answer):
     base = answer.columns[0]
     for opening, truth in TRUTHS.items():
@@ -204,7 +213,7 @@ def test_the_command_prints_one_screen_saves_the_answer_and_keeps_the_json(tmp_p
     lines = capsys.readouterr().out.splitlines()
     assert len(lines) <= 32
     assert max(map(len, lines)) <= 110
-    assert "cause 1 is gone" in flat(" ".join(lines)).lower()
+    assert re.search("cause 1 is gone|causes 1 and 2 are gone", flat(" ".join(lines)))
     assert "Causes in baseline" in (tmp_path / "answer.md").read_text("utf-8")
     assert main(["compare", str(file), *flags[:2], "--intents", "500", "--json"]) == 0
     ours = json.loads(capsys.readouterr().out)["designs"][1]

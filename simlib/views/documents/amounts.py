@@ -90,7 +90,13 @@ def spelt(figure: Estimate, signed: bool = False, suffix: str = "", places: int 
 
 def is_faint(figure: Estimate) -> bool:
     """Say whether a count is so uncertain that its bound comes first: "under 0.6", not "0.003 (0.001 to 0.6)"."""
-    return _FAINT * figure.value < figure.high
+    is_small = _FAINT * figure.value < figure.high
+    return figure.is_negligible or (is_small and (figure.value < 1 or _is_rough(figure)))
+
+
+def _is_rough(figure: Estimate) -> bool:
+    """Such a count rests on an intent or two, and may be far too low."""
+    return _ROUGH * figure.low < figure.value
 
 
 def is_unseen(figure: Estimate) -> bool:
@@ -109,7 +115,7 @@ def count(figure: Estimate, unit: str = "", places: int | None = None, names_uni
         bound = f"less than {how_often(figure.high, is_bound=True)}" if rare else f"under {top}{suffix}"
         if not figure.value:  # A bare bound would look like a count.
             return "none seen", f"({bound})"
-        if _ROUGH * figure.low < figure.value:  # It rests on an intent or two, and may be far too low.
+        if figure.is_negligible or _is_rough(figure):
             return bound, ""
         return bound, f"(best estimate {how_often(figure.value) if rare else number(figure.value, 1)})"
     value, interval = spelt(figure, suffix=suffix, places=places)

@@ -49,7 +49,7 @@ _LATENCIES = {"time_to_belief_p50": "the median client latency", "time_to_belief
 
 
 def sentence(answer: Answer, index: int | None = None) -> str:
-    """Answer in one sentence for this column, or else for the alternative with the fewest bad outcomes."""
+    """Answer in one sentence for this column, or else for the best alternative."""
     base = answer.columns[0].measured
     if len(answer.columns) == 1 or index == 0:
         return _expectation(base)
@@ -90,18 +90,27 @@ def _expectation(design: Measured) -> str:
 
 
 def best_alternative(answer: Answer) -> int:
-    designs = answer.compared.designs
-    return min(range(1, len(designs)), key=lambda at: (bool(designs[at].unknown), designs[at].figures["bad"].value))
+    """Return the first alternative that is not clearly worse than the one with the fewest bad outcomes."""
+    designs, indices = answer.compared.designs, range(1, len(answer.columns))
+    fewest = min(indices, key=lambda at: (bool(designs[at].unknown), designs[at].figures["bad"].value))
+    comparable = (at for at in indices if _are_comparable(answer, fewest, at))
+    return next((at for at in comparable if not _is_clearly_better(answer, fewest, at)), fewest)
 
 
 def _is_clearly_best(answer: Answer, index: int) -> bool:
-    best, others = answer.columns[index], [each for at, each in enumerate(answer.columns) if at not in (0, index)]
+    others = [at for at in range(1, len(answer.columns)) if at != index]
     return bool(others) and all(
-        not each.measured.unknown
-        and each.measured.per == best.measured.per
-        and difference(best.sample, each.sample, "bad").low > 0
-        for each in others
+        _are_comparable(answer, index, at) and _is_clearly_better(answer, index, at) for at in others
     )
+
+
+def _are_comparable(answer: Answer, index: int, other: int) -> bool:
+    designs = answer.compared.designs
+    return not designs[other].unknown and designs[other].per == designs[index].per
+
+
+def _is_clearly_better(answer: Answer, index: int, other: int) -> bool:
+    return index != other and difference(answer.columns[index].sample, answer.columns[other].sample, "bad").low > 0
 
 
 def _count(design: Measured, name: str, places: int | None = None, unit: str = "") -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from simlib import __version__
-from simlib.analysis.review.advice import Advised
+from simlib.analysis.review.advised import Advised
 from simlib.analysis.review.reviewed import Reviewed
 from simlib.analysis.review.sensitivity import assumed_absent
 from simlib.model.left_out import LEFT_OUT
@@ -106,7 +106,8 @@ def _absent_blocks(reviewed: Reviewed) -> list[Block]:
     """A design may look flawless only because it assumes that nothing fails."""
     if not (absent := [*map(code, assumed_absent(reviewed.scenario))]):
         return []
-    words = ("The figures leave out some faults that real systems have. To include them, set ", joined(absent), ".")
+    listing = joined(absent, " and ")
+    words = ("The figures leave out some faults that real systems have. To include them, set ", listing, ".")
     return [Paragraph(words, "note" if reviewed.answer.compared.designs[0].figures["bad"].value else "warning")]
 
 
