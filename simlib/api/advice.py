@@ -7,7 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from simlib.analysis.review.advice import MOST_ALTERNATIVES, Advised, Alternative, advising
+from simlib.analysis.review.advice import MOST_ALTERNATIVES, advising
+from simlib.analysis.review.advised import Advised, Alternative
 from simlib.analysis.review.deadlines import early_give_ups
 from simlib.analysis.sampling.comparison import Measured
 from simlib.analysis.sampling.sampler import parse_intents

@@ -12,7 +12,8 @@ from typing import Any, Generic, TypeVar
 
 from simlib.analysis.parallel import one_core
 from simlib.analysis.progress import Job, Progress
-from simlib.analysis.review.advice import Advised, Alternative, advising
+from simlib.analysis.review.advice import advising
+from simlib.analysis.review.advised import Advised, Alternative
 from simlib.analysis.review.evaluation import Evaluation, reconciled
 from simlib.analysis.review.requirements import requirements_of
 from simlib.analysis.sampling.answer import Answer, Column

@@ -8,7 +8,7 @@ from typing import Any
 import anywidget
 import traitlets
 
-from simlib.analysis.review.advice import Advised
+from simlib.analysis.review.advised import Advised
 from simlib.api.compare import Comparison
 from simlib.errors import LabError
 from simlib.lab import links

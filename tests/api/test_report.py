@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from simlib import Scenario, Strategy, compare, gate, report
 from simlib.analysis.progress import Unfinished
 from simlib.analysis.review import reviewed
+from simlib.analysis.review.fixes import FIXES
 from simlib.cli import main
 from simlib.views.documents.document import Items, Listing, Paragraph, Table, as_markdown, as_text, code, strong
 from simlib.views.documents.report_inputs import inputs_fold
@@ -46,6 +47,15 @@ def review():
 @pytest.fixture(scope="module")
 def chain_review():
     return report(CHAIN, intents=200)
+
+
+def test_the_trade_offs_name_what_the_whole_search_finds_broken_sooner(monkeypatch):
+    monkeypatch.setattr("simlib.analysis.review.chooser.Chooser.broken_sooner", lambda *_: {})
+    monkeypatch.setattr("simlib.analysis.review.chooser.FIXES", {"dedup": FIXES["dedup"]})
+    slow = Scenario(client={"timeout": "7s"}, server={"work": "41s"}, require={"holds": "no_duplicate", "faults": 0})
+    [best] = report(slow, intents=100).advice.to_dict()["changes"]
+    assert best["set"] == {"strategy": "message-id"}
+    assert any(each.startswith("no_doubt") and "no fault at all" in each for each in best["price"])
 
 
 def flat(text):

@@ -8,119 +8,26 @@ A design that is broken with no fault at all is searched no further, unless the 
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import replace
 
 from simlib.analysis.progress import Job, Progress, part
+from simlib.analysis.review.advised import Advised, Alternative
 from simlib.analysis.review.chooser import LEAST_GAIN, Chooser, Plan, Steps, Trial
-from simlib.analysis.review.evaluation import Evaluation, RequirementResult, evaluate
-from simlib.analysis.review.fixes import AGENT, BUILDERS, CALLER, FIXES, PLATFORM, THIRD_PARTY, FixStep, rank
-from simlib.analysis.review.requirements import USUAL_SHARE, Requirements, requirements_of
-from simlib.analysis.review.tradeoffs import Regression, new_bad_outcomes, regressions
-from simlib.analysis.review.window import Window, smallest_window
+from simlib.analysis.review.evaluation import Evaluation, evaluate
+from simlib.analysis.review.fixes import AGENT, BUILDERS, CALLER, PLATFORM, THIRD_PARTY, rank
+from simlib.analysis.review.requirements import USUAL_SHARE, requirements_of
+from simlib.analysis.review.window import smallest_window
 from simlib.analysis.sampling.caveats import warnings_for, why_unknown
-from simlib.analysis.sampling.comparison import Compared, tabulate
 from simlib.analysis.sampling.sample import Sample
 from simlib.analysis.sampling.sampler import sampling
 from simlib.scenario.schema import Scenario
-from simlib.scenario.settings import differences, find_setting
-from simlib.words import listed
 
 MOST_ALTERNATIVES = 3
 _TEAMS = ((CALLER, AGENT, PLATFORM), BUILDERS, (CALLER,), (AGENT, PLATFORM))
-_KEY = FIXES["downstream-key"]
 _LEAST_SHARE = 0.25  # One side alone is a real alternative if it gains this share of what the best one gains.
 _MOST_SURPRISES = 6  # The choice is made again this often at most.
 _SURPRISE = 1.0  # A shortfall that is this much larger than a trial showed calls for another choice.
 _LITTLE_EFFORT = 0.25  # An alternative that misses a requirement anyway needs no precise figures.
-
-
-@dataclass(frozen=True)
-class Alternative:
-    steps: tuple[FixStep, ...]  # in the order in which to ship them
-    evaluation: Evaluation
-    baseline: Sample
-    broken_sooner: dict[str, int]  # properties that are not required, and the faults that now violate them
-
-    @property
-    def design(self) -> Scenario:
-        return self.evaluation.scenario
-
-    @property
-    def sample(self) -> Sample:
-        """Return the evaluation's sample, which may have grown to decide a limit."""
-        assert self.evaluation.sample
-        return self.evaluation.sample
-
-    @property
-    def builders(self) -> list[str]:
-        return [each for each in BUILDERS if any(step.fix.builder == each for step in self.steps)]
-
-    @property
-    def name(self) -> str:
-        """Say who has to act, as in "the caller alone"."""
-        who = [f"a {each}" if each == THIRD_PARTY else f"the {each}" for each in self.builders]
-        return listed(who) if len(who) > 1 else f"{who[0]} alone"
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """Return the changes as a file has them, for `Scenario.vary`."""
-        changes = differences(self.baseline.scenario, self.design)
-        return {name: find_setting(name).kind.write(value) for name, value in changes.items()}
-
-    @property
-    def unmet(self) -> tuple[RequirementResult, ...]:
-        return tuple(result for result in self.evaluation.results if not result.met)
-
-    @cached_property
-    def regressions(self) -> list[Regression]:
-        found = regressions(self.baseline, self.sample)
-        return [*found, *new_bad_outcomes(self.baseline, self.sample, found)]
-
-    def prerequisites(self, step: FixStep) -> list[int]:
-        """Return the numbers of the earlier steps that this one must not ship without."""
-        needed = step.placed.companions(self.design) if step.fix.otherwise else []
-        return [number for number, each in enumerate(self.steps[: self.steps.index(step)], 1) if each.placed in needed]
-
-    def downstream_keys(self, step: FixStep) -> list[bool]:
-        """For each effect that a step can repeat, say whether it has a downstream key."""
-        servers = (self.design.hops[hop].server for fix, hop in step.placed.companions(self.design) if fix is _KEY)
-        return [server.effect_key for server in servers if not server.calls]
-
-
-@dataclass(frozen=True)
-class Advised:
-    before: Evaluation
-    sample: Sample  # of the design as it is
-    kept: tuple[str, ...]
-    alternatives: tuple[Alternative, ...] = ()  # with the best first
-    is_final: bool = False
-
-    @property
-    def scenario(self) -> Scenario:
-        return self.before.scenario
-
-    @property
-    def requirements(self) -> Requirements:
-        return self.before.requirements
-
-    @property
-    def after(self) -> Evaluation:
-        """Return the judgement of the recommended design, which may be the design as it is."""
-        return self.alternatives[0].evaluation if self.alternatives else self.before
-
-    @property
-    def design(self) -> Scenario:
-        return self.after.scenario
-
-    @cached_property
-    def compared(self) -> Compared:
-        return tabulate({"as it is": self.sample} | {each.name: each.sample for each in self.alternatives})
-
-    @cached_property
-    def windows(self) -> dict[str, Window]:
-        return {hop: smallest_window(self.design, hop) for hop in self.design.hops}
 
 
 def advising(
@@ -249,8 +156,19 @@ class _Adviser:
             self._whole.add(design)
         self._samples[design] = found.sample or sample
         steps = tuple(sorted(trial.fixed.steps, key=lambda step: rank(step.fix)))
-        self._judged[design] = Alternative(steps, found, self._advised.sample, chooser.broken_sooner(trial))
+        self._judged[design] = Alternative(steps, found, self._advised.sample, self._broken_sooner(trial, found))
         return self._judged[design]
+
+    def _broken_sooner(self, trial: Trial, after: Evaluation) -> dict[str, int]:
+        """Where a property was fully searched in both designs, as in a report, that overrules the quick searches."""
+        found, old, new = self._chooser.broken_sooner(trial), self._advised.before.verdict, after.verdict
+        if not old or not new or old.is_partial or new.is_partial:
+            return found
+        searched = [name for name, each in old.findings.items() if each.holds is not None and name in new.findings]
+        searched = [name for name in searched if name not in after.requirements.holds]
+        was, now = ({name: each.fewest_faults(name) for name in searched} for each in (old, new))
+        others = {name: faults for name, faults in found.items() if name not in searched}
+        return others | {name: int(now[name]) for name in searched if now[name] < min(was[name], 2)}
 
     def _offered(self) -> list[Trial]:
         """Rank the proposals. Until one is judged, its trial stands in."""

@@ -12,7 +12,8 @@ import networkx as nx
 
 from simlib.analysis.metrics.agents import agent_graph
 from simlib.analysis.progress import Job, Progress, part
-from simlib.analysis.review.advice import Advised, advising
+from simlib.analysis.review.advice import advising
+from simlib.analysis.review.advised import Advised
 from simlib.analysis.review.evaluation import Evaluation, evaluate
 from simlib.analysis.review.requirements import Requirements, requirements_of
 from simlib.analysis.review.sensitivity import Sensitivity, varying

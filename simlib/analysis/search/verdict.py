@@ -1,5 +1,6 @@
 """`check`, `gate`, `advice` and `report` all share this verdict on a design's properties."""
 
+import math
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -35,6 +36,9 @@ class DesignVerdict:
     @property
     def holds(self) -> bool | None:
         return all_hold([finding.holds for finding in self.findings.values()])
+
+    def fewest_faults(self, name: str) -> float:
+        return self.findings[name].fault_count if self.findings[name].holds is False else math.inf
 
 
 def all_hold(answers: Sequence[bool | None]) -> bool | None:
@@ -78,13 +82,13 @@ def judge(
             is_partial,
         )
 
-    def fewest_faults() -> dict[str, int]:
+    def fault_counts() -> dict[str, int]:
         sampled = {name: found.fault_count for name, found in (sample.findings | slow).items()}
         searched = {name: found.cost for name, found in search.total.violations.items()}
         return searched | {name: min(faults, searched.get(name, faults)) for name, faults in sampled.items()}
 
     def are_settled() -> bool:
-        fewest = fewest_faults()
+        fewest = fault_counts()
         return all(name in fewest and fewest[name] <= search.searched for name in properties)
 
     def search_up_to(most: int, start: float, end: float) -> Iterator[Progress[DesignVerdict]]:
@@ -106,9 +110,9 @@ def judge(
         first = min(bounds.faults, 1)
         middle = 0.3 if bounds.faults > first else 1.0
         yield from search_up_to(first, 0, middle / 2)
-        for _ in sample.steps(fewest_faults()):
+        for _ in sample.steps(fault_counts()):
             yield Progress(middle * (1 + sample.done) / 2, "Sampling the file as written", verdict)
-        needing_faults = [name for name in properties if fewest_faults().get(name) != 0]
+        needing_faults = [name for name in properties if fault_counts().get(name) != 0]
         for _ in with_a_slow_message(design, needing_faults, budget, slow):
             yield Progress(middle, "Searching slow messages", verdict)
         is_sampled = True
@@ -117,7 +121,7 @@ def judge(
 
     with closing(steps()) as work:
         for step in work:
-            if stop_at and any(faults <= stop_at.get(name, -1) for name, faults in fewest_faults().items()):
+            if stop_at and any(faults <= stop_at.get(name, -1) for name, faults in fault_counts().items()):
                 return verdict(is_partial=True)
             yield step
     return verdict()

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from simlib.analysis.review.advice import Advised, Alternative
+from simlib.analysis.review.advised import Advised, Alternative
 from simlib.analysis.review.evaluation import Evaluation, RequirementResult
 from simlib.analysis.review.fixes import PLATFORM, THIRD_PARTY, Fix, FixStep
 from simlib.analysis.review.requirements import REQUESTS, WAIT, bad_measures
@@ -176,10 +176,14 @@ def _requirements(advised: Advised) -> list[Block]:
     notes = [
         defaults_sentence(advised.requirements) if advised.requirements.are_defaults else "",
         bounds_sentence(advised.after.verdict) if advised.after.verdict else "",
-        _PARTIAL if any(each.is_partial for each in evaluations) else "",
+        _PARTIAL if any(each.is_partial and _is_open(each) for each in evaluations) else "",
         *(why_undecided(result) for result in advised.after.results if result.met is None),
     ]
     return [Table(["requirement", *_columns(advised)], rows, wraps_at=_TEXT_WIDTH // len(rows[0])), *note(*notes)]
+
+
+def _is_open(found: Evaluation) -> bool:
+    return any(result.met is None and result.verdict for result in found.results)
 
 
 def _windows(advised: Advised) -> list[Block]:
