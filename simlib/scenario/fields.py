@@ -178,6 +178,10 @@ class Setting:
         """Return its name within its hop, such as "client.timeout"."""
         return self.name.split(".", 2)[2] if self.hop else self.name
 
+    @cached_property
+    def _read(self) -> Callable[[Any], Any]:
+        return attrgetter(self.local_name)
+
     @property
     def slider(self) -> str:
         """Return the label of its slider in the lab, if it has one."""
@@ -186,7 +190,7 @@ class Setting:
     def get(self, scenario: Any) -> Any:
         """Return its value, or the default if the scenario has no such agent."""
         table = scenario.agents.get(self.hop) if self.hop else scenario
-        return self.default if table is None else attrgetter(self.local_name)(table)
+        return self.default if table is None else self._read(table)
 
     def is_set(self, scenario: Any) -> bool:
         return bool(self.get(scenario) != self.default)

@@ -12,9 +12,9 @@ from simlib.analysis.review.requirements import bad_measures
 from simlib.analysis.sampling.caveats import why_unknown
 from simlib.analysis.sampling.intervals import Estimate, difference, estimate_of
 from simlib.analysis.sampling.sample import Sample
-from simlib.analysis.worst_case import without_faults, worst_case_trace
-from simlib.model import TooManySteps
-from simlib.model.engine.states import ClientState
+from simlib.analysis.worst_case import WorstCaseDecisions, without_faults, worst_case_trace
+from simlib.model import TooManySteps, run
+from simlib.model.engine.states import BELIEFS, ClientState
 from simlib.model.engine.trace import EventKind, Note
 from simlib.scenario.hops import prefix_of
 from simlib.scenario.measures import Measure, find_measure, measures_of
@@ -120,24 +120,26 @@ def _healthy_work(before: Scenario, after: Sample) -> list[Regression]:
     return found
 
 
-@lru_cache(maxsize=512)  # Each alternative is set beside the same design, and one run shows both endings.
-def _endings(design: Scenario, hop: str, work: float) -> dict[str, bool]:
-    """Say what becomes of a task of this duration at one agent, when nothing else is unusual."""
+def _has_ending(ending: str, design: Scenario, hop: str, work: float) -> bool:
+    """Say whether a task of this duration at one agent ends in this way, when nothing else is unusual."""
     calm = without_faults(design).vary({f"{prefix_of(hop)}server.work": round(work, 6)})
-    trace = worst_case_trace(calm, {}, _MOST_STEPS)
-    is_stopped = any(isinstance(record, Note) and record.kind is EventKind.KILLED for record in trace.records)
-    return {STOPPED: is_stopped, GIVEN_UP: trace.belief is not ClientState.SUCCEEDED}
+    if ending == GIVEN_UP:  # This needs no trace, which would take most of the time.
+        ledger = run(calm, WorstCaseDecisions(calm, {}, asks=False), most_steps=_MOST_STEPS)
+        return BELIEFS[ledger.belief[1]] is not ClientState.SUCCEEDED
+    records = worst_case_trace(calm, {}, _MOST_STEPS).records
+    return any(isinstance(record, Note) and record.kind is EventKind.KILLED for record in records)
 
 
+@lru_cache(maxsize=64)  # Each alternative is set beside the same design.
 def _shortest_that(ending: str, design: Scenario, hop: str, work: Spread) -> float | None:
     """Find the task duration at one agent from which an intent has this ending."""
     short, long = (min(work.exceeded_by(share), LONGEST_DURATION) for share in (1 - _RAREST, _RAREST))
     try:
-        if not _endings(design, hop, long)[ending]:
+        if not _has_ending(ending, design, hop, long):
             return None
         while long > 1.005 * short:
             middle = math.sqrt(short * long)
-            short, long = (short, middle) if _endings(design, hop, middle)[ending] else (middle, long)
+            short, long = (short, middle) if _has_ending(ending, design, hop, middle) else (middle, long)
     except TooManySteps:
         return None
     return long

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -40,7 +40,10 @@ class Example:
     faults: int | None = None  # how many it takes, if it is a counterexample
 
     def amount(self, design: Scenario) -> float:
-        setup = self.setup._replace(scenario=self.setup.scenario.vary(differences(self.design, design)))
+        if self.faults is None:
+            setup = self.setup.under(design)
+        else:  # A counterexample's scenario also has its scripts, and no random faults.
+            setup = RunSetup(self.setup.scenario.vary(differences(self.design, design)))
         ledger = drain(setup.running(set(), only=self.intents if self.is_alone else None))
         values = self.measure.read(RunRecords(ledger, stuck_after(setup.scenario)))
         return float(np.sum(values[np.array(self.intents) - 1]))
@@ -109,9 +112,10 @@ def typical_examples(sample: Sample, measure: Measure, count: int = _PICKED) -> 
 def counterexamples(verdict: DesignVerdict, names: Collection[str]) -> Iterator[Example]:
     for name, found in verdict.findings.items():
         if name in names and found.scenario and found.intent:
-            example = Example(verdict.scenario, RunSetup(found.scenario), (found.intent,), PROPERTIES[name])
+            setup, measure = RunSetup(found.scenario), PROPERTIES[name]
+            example = Example(verdict.scenario, setup, (found.intent,), measure, faults=found.fault_count)
             if example.at_first:
-                yield replace(example, faults=found.fault_count)
+                yield example
 
 
 class QuickSearch:

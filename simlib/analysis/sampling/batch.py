@@ -62,6 +62,11 @@ class RunSetup(NamedTuple):
     traffic: Traffic | None = None
     proposals: list[Proposal] | None = None  # There is one for each intent, unless the sampling is plain.
 
+    def under(self, design: Scenario) -> "RunSetup":
+        """Return the same run, with its seed and its arrivals, of another design."""
+        seed, intents = self.scenario.seed, self.scenario.workload.intents
+        return self._replace(scenario=swapped(design, FIRST_HOP, seed=seed, workload={"intents": intents}))
+
     def running(self, record: set[int], only: Collection[int] | None = None) -> Generator[None, None, Ledger]:
         decisions = ProposedDecisions(self.scenario, self.proposals) if self.proposals else None
         if only is None and record and not interactions(self.scenario):  # The other intents have no bearing on these.

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from simlib.analysis.metrics.variants import swapped
 from simlib.analysis.progress import drain
 from simlib.analysis.records import Columns, Floats, Ints
 from simlib.analysis.sampling.batch import NO_FAULTS, UNEVENTFUL, Batch, BatchSpec, has_rare_history, set_up
@@ -16,7 +15,6 @@ from simlib.analysis.sampling.restarts import restarts_of
 from simlib.analysis.sampling.traffic import RestartCounts
 from simlib.model.engine.causes import CrashCause
 from simlib.model.engine.trace import Trace
-from simlib.scenario.hops import FIRST_HOP
 from simlib.scenario.measures import Measure, find_measure
 from simlib.scenario.schema import Scenario, interactions, is_random, settings_with
 from simlib.scenario.traits import Trait
@@ -142,9 +140,7 @@ class Sample:
         for run in {run for run, _ in wanted}:
             setup = set_up(self.specs[run])
             if design and design != self.scenario:
-                own = setup.scenario
-                other = swapped(design, FIRST_HOP, seed=own.seed, workload={"intents": own.workload.intents})
-                setup = setup._replace(scenario=other)
+                setup = setup.under(design)
             traces[run] = (yield from setup.running({number for each, number in wanted if each == run})).traces
         return [traces[run][number] for run, number in wanted]
 

@@ -38,7 +38,7 @@ from simlib.scenario.units import parse_count
 FEWEST_INTENTS, TRIAL = 100, 300
 _TUNED_AT = (PILOT, 4 * PILOT)
 _SHARE_OF_ALL_BAD = 0.005
-_CAP_IN_INTENTS, _CAP_IN_STEPS, _LEAST_CAP = 32_000, 400_000, 2 * PILOT
+_CAP_IN_INTENTS, _CAP_IN_STEPS, _LEAST_CAP = 32_000, 350_000, 2 * PILOT
 _GROWTH_FOR_RESTARTS = 3  # A sample may pass its cap by this factor in order to meet enough restarts.
 
 
