@@ -81,15 +81,18 @@ class _Adviser:
             yield from self._search_the_current_design()
             first = yield from self._propose(first)
         while due := self._due():
-            expected = chooser.missed(due)
-            found = yield from self._judge(due, is_best=due is self._offered()[0])
+            expected, is_best = chooser.missed(due), due is self._offered()[0]
+            found = yield from self._judge(due, is_best)
             if self._may_have_lost_a_property(found):
                 yield from self._search_the_current_design()
             chooser.learn(due, found.sample, found.evaluation.verdict)
             if chooser.missed(due) >= expected + _SURPRISE and (surprises := surprises + 1) <= _MOST_SURPRISES:
                 earlier = [each for each in self._proposed if each.design in self._judged]
                 self._proposed.remove(due)  # It is not shown while there may be a better one.
-                first = yield from self._propose(first)
+                if is_best:
+                    first = yield from self._propose(first)
+                else:  # The better ones stand, so only its own builders choose again.
+                    self._proposed.append((yield from chooser.choose(due.plan, _builders(due), settled=due.plan)))
                 self._proposed += [each for each in earlier if each not in self._proposed]
 
     def _may_have_lost_a_property(self, found: Alternative) -> bool:
