@@ -98,14 +98,16 @@ def typical_examples(sample: Sample, measure: Measure, count: int = _PICKED) -> 
     found, picked = [], Counter(sample.typical(measure, count))
     for index, times in picked.items():
         run, number = sample.locate(index)
-        found.append(Example(sample.scenario, set_up(sample.specs[run]), (number,), measure, times / count, True))
+        setup = drain(set_up(sample.specs[run]).repeatable({number}))
+        found.append(Example(sample.scenario, setup, (number,), measure, times / count, True))
     alone = [each for each in found if each.at_first]
     if not found or sum(each.weight for each in alone) >= 0.5:
         return alone
     values = np.split(sample.values(measure) * sample.weights, sample.run_starts[1:])
     run = int(np.argmax([each.sum() for each in values]))
     numbers = np.argsort(-values[run], kind="stable") + sample.plan.margin + 1
-    whole = Example(sample.scenario, set_up(sample.specs[run]), tuple(numbers.tolist()), measure)
+    setup = drain(set_up(sample.specs[run]).repeatable(None))
+    whole = Example(sample.scenario, setup, tuple(numbers.tolist()), measure)
     return [whole] if whole.at_first else []
 
 

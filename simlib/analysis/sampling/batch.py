@@ -14,6 +14,7 @@ from simlib.analysis.records import Columns, Floats, Ints, RunRecords
 from simlib.analysis.sampling.draws import DrawLog, ProposedDecisions
 from simlib.analysis.sampling.plan import Plan, Scheme, longest_burst
 from simlib.analysis.sampling.proposals import Mixture, Proposal, density
+from simlib.analysis.sampling.repeats import FixedDraws, RecordingDecisions, RepeatedDecisions
 from simlib.analysis.sampling.restarts import restarts_of
 from simlib.analysis.sampling.traffic import (
     RestartCounts,
@@ -61,6 +62,15 @@ class RunSetup(NamedTuple):
     scenario: Scenario
     traffic: Traffic | None = None
     proposals: list[Proposal] | None = None  # There is one for each intent, unless the sampling is plain.
+    draws: FixedDraws | None = None  # They stand in for the proposals in a run that is to be repeated.
+
+    def repeatable(self, only: Collection[int] | None) -> Generator[None, None, "RunSetup"]:
+        """Fix the draws that these intents make, or all, so that the run can be repeated `under` other designs."""
+        if not self.proposals or not self.traffic:
+            return self
+        decisions = RecordingDecisions(self.scenario, self.proposals)
+        yield from running(self.scenario, decisions, self.traffic.arrivals, only=only)
+        return self._replace(proposals=None, draws=decisions.draws)
 
     def under(self, design: Scenario) -> "RunSetup":
         """Return the same run, with its seed and its arrivals, of another design."""
@@ -68,7 +78,8 @@ class RunSetup(NamedTuple):
         return self._replace(scenario=swapped(design, FIRST_HOP, seed=seed, workload={"intents": intents}))
 
     def running(self, record: set[int], only: Collection[int] | None = None) -> Generator[None, None, Ledger]:
-        decisions = ProposedDecisions(self.scenario, self.proposals) if self.proposals else None
+        repeated = RepeatedDecisions(self.scenario, self.draws) if self.draws else None
+        decisions = ProposedDecisions(self.scenario, self.proposals) if self.proposals else repeated
         if only is None and record and not interactions(self.scenario):  # The other intents have no bearing on these.
             only = record
         arrivals = self.traffic.arrivals if self.traffic else None
@@ -90,7 +101,7 @@ def set_up(spec: BatchSpec) -> RunSetup:
 
 
 def run_batch(spec: BatchSpec) -> Generator[None, None, Batch]:
-    scenario, traffic, proposals = set_up(spec)
+    scenario, traffic, proposals, _ = set_up(spec)
     if spec.plan.scheme is Scheme.PLAIN:
         records = measure_each(scenario, _records_of)
         return Batch(records, np.ones(spec.intents), spec.intents, Counter(), spec.intents * _STEPS_OF_A_PLAIN_INTENT)

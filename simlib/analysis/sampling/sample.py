@@ -138,10 +138,10 @@ class Sample:
     def tracing(self, indices: Sequence[int], design: Scenario | None = None) -> Generator[None, None, list[Trace]]:
         wanted, traces = list(map(self.locate, indices)), {}
         for run in {run for run, _ in wanted}:
-            setup = set_up(self.specs[run])
+            setup, numbers = set_up(self.specs[run]), {number for each, number in wanted if each == run}
             if design and design != self.scenario:
-                setup = setup.under(design)
-            traces[run] = (yield from setup.running({number for each, number in wanted if each == run})).traces
+                setup = (yield from setup.repeatable(None if self.is_correlated else numbers)).under(design)
+            traces[run] = (yield from setup.running(numbers)).traces
         return [traces[run][number] for run, number in wanted]
 
     def locate(self, index: int) -> tuple[int, int]:

@@ -162,3 +162,13 @@ def test_the_points_of_distributions_are_those_of_the_tables():
 
 def test_estimate_warns_where_a_caller_gives_up_too_soon():
     assert any("too short for the calls below" in warning for warning in estimate("three-layers").warnings)
+
+
+def test_under_another_design_an_intent_repeats_its_own_faults_and_meets_no_others():
+    failing = Scenario(workload={"per_day": 9000}, server={"failure_rate": "0.01%"})
+    drawn = sample(failing, 2000)
+    picked = sorted(set(drawn.typical("clean_failure", 40)))
+    assert len(picked) > 20
+    assert {trace.outcome for trace in drawn.traces(picked, failing.vary(name="the same"))} == {"clean_failure"}
+    retrying = failing.vary({"client.on_failed": "new-task", "client.attempts": 2})
+    assert {trace.outcome for trace in drawn.traces(picked, retrying)} == {"exactly_once"}
