@@ -115,4 +115,4 @@ def test_the_command(tmp_path, capsys):
     assert printed["high"] > printed["rate"]
     assert printed["runs"] > 1000
     main(["estimate", str(file)])
-    assert re.search(r"about once every 5 days", capsys.readouterr().out)
+    assert re.search(r"That is 0\.\d+ a day \(0\.\d+ to 0\.\d+\)", capsys.readouterr().out)
