@@ -1,9 +1,9 @@
 """Run one intent under a fault schedule, so that the model itself shows how long a client keeps trying."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeAlias
 
-from simlib.model import Decisions, Intent, run
+from simlib.model import Decisions, Intent, Ledger, run
 from simlib.model.engine.trace import Trace
 from simlib.scenario.hops import prefix_of
 from simlib.scenario.schema import Scenario
@@ -36,12 +36,18 @@ def without_faults(scenario: Scenario, **on_every_hop: Mapping[str, Any]) -> Sce
     return scenario.vary({**defaults, **sections, "workload.intents": 1})
 
 
-def worst_case_trace(scenario: Scenario, schedule: FaultSchedule, most_steps: int, asks: bool = False) -> Trace:
-    """Trace the first intent. Every jittered wait is its longest, every spread its median, and nothing is random.
+def worst_case_run(
+    scenario: Scenario, schedule: FaultSchedule, most_steps: int, asks: bool = False, record: Collection[int] = ()
+) -> Ledger:
+    """Every jittered wait is its longest, every spread its median, and nothing is random.
 
     With `asks`, each agent that may ask for input does so.
     """
-    return run(scenario, WorstCaseDecisions(scenario, schedule, asks), record={1}, most_steps=most_steps).traces[1]
+    return run(scenario, WorstCaseDecisions(scenario, schedule, asks), record=record, most_steps=most_steps)
+
+
+def worst_case_trace(scenario: Scenario, schedule: FaultSchedule, most_steps: int, asks: bool = False) -> Trace:
+    return worst_case_run(scenario, schedule, most_steps, asks, record={1}).traces[1]
 
 
 class WorstCaseDecisions(Decisions):

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from simlib.analysis.worst_case import FaultSchedule, WorstCaseDecisions, always, without_faults, worst_case_trace
-from simlib.model import SECOND, TooManySteps, run
+from simlib.analysis.worst_case import FaultSchedule, always, without_faults, worst_case_run, worst_case_trace
+from simlib.model import SECOND, TooManySteps
 from simlib.model.engine.causes import ClientReason, EndReason
 from simlib.model.engine.states import BELIEFS, ClientState
 from simlib.model.engine.trace import ClientMove, EventKind, Note, Record, TaskMove
@@ -135,7 +135,7 @@ def _task_durations(patient: Scenario) -> list[tuple[float, str]]:
 
 
 def _time_taken(scenario: Scenario, schedule: FaultSchedule, asks: bool = False) -> float:
-    return run(scenario, WorstCaseDecisions(scenario, schedule, asks), most_steps=_MOST_STEPS).finished[1] / SECOND
+    return worst_case_run(scenario, schedule, _MOST_STEPS, asks).finished[1] / SECOND
 
 
 def _event_of(record: Record) -> object:
