@@ -153,7 +153,7 @@ class _Adviser:
         required, also = chooser.requirements_for(design), [*verdict.findings] if verdict else []
         found = Evaluation(design, required, quick := trial.search.verdict(required.holds), sample)
         if is_best or quick.holds is not False:  # Otherwise the quick search has its first violation already.
-            stop_at = -1 if earlier else required.bounds.faults
+            stop_at = None if earlier else required.bounds.faults
             found = yield from evaluate(design, required, sample=sample, also=also, stop_at_faults=stop_at)
         if not is_brief and not found.is_partial:
             self._whole.add(design)

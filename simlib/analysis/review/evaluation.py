@@ -119,7 +119,7 @@ def evaluate(
     sample: Sample | None = None,
     also: Sequence[str] = (),
     budget: int = BUDGET,
-    stop_at_faults: int = -1,
+    stop_at_faults: int | None = None,
 ) -> Job[Evaluation]:
     """Sample the design, unless a `sample` is given, and search it. The properties in `also` are judged too.
 
@@ -138,7 +138,7 @@ def evaluate(
     if searching:
         found = with_sample((yield from part(sampling([scenario], intents), 0, searching, with_sample)))
     if properties:
-        stop_at = dict.fromkeys(requirements.holds, stop_at_faults)
+        stop_at = None if stop_at_faults is None else dict.fromkeys(requirements.holds, stop_at_faults)
         search = judge(scenario, requirements.bounds, properties, budget, stop_at)
         found = with_verdict((yield from part(search, searching, 0.9, with_verdict)))
     if found.verdict and found.verdict.beyond_bounds and not found.sample:

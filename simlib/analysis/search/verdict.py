@@ -112,8 +112,8 @@ def judge(
         yield from search_up_to(first, 0, middle / 2)
         for _ in sample.steps(fault_counts()):
             yield Progress(middle * (1 + sample.done) / 2, "Sampling the file as written", verdict)
-        needing_faults = [name for name in properties if fault_counts().get(name) != 0]
-        for _ in with_a_slow_message(design, needing_faults, budget, slow):
+        counts = fault_counts()
+        for _ in with_a_slow_message(design, [name for name in properties if counts.get(name) != 0], budget, slow):
             yield Progress(middle, "Searching slow messages", verdict)
         is_sampled = True
         if search.searched == first:
