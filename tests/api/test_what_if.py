@@ -213,7 +213,7 @@ def test_the_command_prints_one_screen_saves_the_answer_and_keeps_the_json(tmp_p
     lines = capsys.readouterr().out.splitlines()
     assert len(lines) <= 32
     assert max(map(len, lines)) <= 110
-    assert re.search("cause 1 is gone|causes 1 and 2 are gone", flat(" ".join(lines)))
+    assert "causes 1 and 2 are gone" in flat(" ".join(lines))
     assert "Causes in baseline" in (tmp_path / "answer.md").read_text("utf-8")
     assert main(["compare", str(file), *flags[:2], "--intents", "500", "--json"]) == 0
     ours = json.loads(capsys.readouterr().out)["designs"][1]

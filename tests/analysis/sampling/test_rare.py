@@ -1,6 +1,5 @@
 import json
 import math
-import re
 from statistics import NormalDist
 
 import pytest
@@ -115,4 +114,4 @@ def test_the_command(tmp_path, capsys):
     assert printed["high"] > printed["rate"]
     assert printed["runs"] > 1000
     main(["estimate", str(file)])
-    assert re.search(r"That is 0\.\d+ a day \(0\.\d+ to 0\.\d+\)", capsys.readouterr().out)
+    assert "That is 0.197 a day (0.191 to " in capsys.readouterr().out
