@@ -32,7 +32,7 @@ from simlib.scenario.schema import Scenario, interactions
 # The column "history" holds one of these, or else a number that intents with the very same faults share.
 UNEVENTFUL, UNIQUE, NO_FAULTS = -1, -2, 0
 _WELL_KNOWN = 4  # A history that occurred this often holds no surprise.
-_EXTREME_WORK = 0.001
+EXTREME_WORK = 0.001
 _STEPS_OF_A_PLAIN_INTENT = 10  # Most of them are not simulated, as they repeat the draws of another.
 
 
@@ -147,7 +147,7 @@ def _histories(design: Scenario, records: Columns, decisions: ProposedDecisions,
         return np.full(len(paths), UNIQUE)
     if not (decisions.log.durations or decisions.has_jitter or restarts):
         return paths
-    events = [paths, decisions.log.had_extreme_work(_EXTREME_WORK), is_near & bool(restarts)]
+    events = [paths, decisions.log.had_extreme_work(EXTREME_WORK), is_near & bool(restarts)]
     events += [measure.read(records) for measure in bad_measures_of(design)]
     events += [records[prefix_of(hop) + name] != 1 for hop in design.hops for name in ("requests", "executions")]
     return np.where(np.any(events, axis=0), UNIQUE, UNEVENTFUL)

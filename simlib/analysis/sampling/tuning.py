@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from simlib.analysis.records import Floats
-from simlib.analysis.sampling.batch import has_rare_history
+from simlib.analysis.sampling.batch import EXTREME_WORK, has_rare_history
 from simlib.analysis.sampling.draws import DrawLog
 from simlib.analysis.sampling.intervals import Z_95, tolerance
 from simlib.analysis.sampling.proposals import Mixture, Proposal, Skew, density, pilot_mixture
@@ -31,6 +31,9 @@ _SHARPNESS = 8  # A norm with this exponent stands in for the largest weight.
 # One of these cutoffs will just hold all the work that outlasts a timeout. The sample shows only roughly where that
 # is, and an intent just past the cutoff would weigh far too much, so each is widened once it is chosen.
 _CUTOFFS, _WIDENING = 0.7 * 0.83 ** np.arange(32), 1.15
+# The intents so far have too few extreme durations to show how much those weigh, so each end keeps a fixed share.
+_EXTREMES = {"slowest": Skew(1, EXTREME_WORK), "fastest": Skew(1, EXTREME_WORK, is_fast=True)}
+_SHARE_OF_AN_EXTREME = 3 * EXTREME_WORK
 
 
 def tuned_mixture(sample: Sample) -> Generator[None, None, Mixture]:
@@ -45,13 +48,16 @@ def tuned_mixture(sample: Sample) -> Generator[None, None, Mixture]:
     if is_focused:  # A fit to a few intents may stop short of where the trouble begins, so a wider one keeps a share.
         wider = {site: Skew(skew.share, min(30 * skew.edge, 1), 2) for site, skew in proposals[-1].fitted_skews.items()}
         proposals.insert(len(pilot.proposals), replace(proposals[-1], name="wider", fitted_skews=wider))
+    proposals.append(_for_eventful_intents(sample, draws))
     for hop, settings in design.hops.items():
         if isinstance(settings.server.work, Spread):
             proposals += [Proposal(f"{hop} {edge}", work=Skew(1, edge), hop=hop) for edge in _CUTOFFS.tolist()]
+            proposals += [Proposal(f"{hop} {name}", work=skew, hop=hop) for name, skew in _EXTREMES.items()]
     model = _SizeModel(sample, draws.likelihood_ratios(proposals), list(rare.values()))
 
     kept = np.zeros((len(proposals), pilot.shares.shape[1]))
     kept[: len(pilot.proposals)] = _DEFENSIVE * pilot.shares
+    kept[[each.work in _EXTREMES.values() for each in proposals], -1] = _SHARE_OF_AN_EXTREME
     if is_focused:
         kept[len(pilot.proposals)] = 2 * _DEFENSIVE * pilot.shares.sum(axis=0)
     # Where much of the traffic is eventful, the intents so far miss some of it, and only plain sampling covers that.
@@ -69,6 +75,16 @@ def tuned_mixture(sample: Sample) -> Generator[None, None, Mixture]:
         shares = plain
     used = np.flatnonzero(shares.any(axis=1))
     return Mixture([_widened(proposals[index]) for index in used], shares[used])
+
+
+def _for_eventful_intents(sample: Sample, draws: DrawLog) -> Proposal:
+    """The heaviest eventful intent sets the bound on an unseen outcome, and often its event is a common one.
+
+    No fixed proposal singles out such a draw, as of an approval. Only first faults are fitted, since a fit to the few
+    later ones would make other combinations heavy.
+    """
+    chances = draws.fit("", sample.weights * has_rare_history(sample.records["history"])).fitted_faults
+    return Proposal("eventful", fitted_faults={site: chance for site, chance in chances.items() if not site[2]})
 
 
 def _rare_outcomes(sample: Sample) -> dict[str, Floats]:

@@ -3,10 +3,12 @@ import pytest
 
 from simlib import Scenario, estimate, init
 from simlib.analysis.progress import finish
-from simlib.analysis.sampling.batch import set_up
+from simlib.analysis.sampling.batch import EXTREME_WORK, set_up
 from simlib.analysis.sampling.intervals import difference, estimate_of, gamma_point, student
+from simlib.analysis.sampling.plan import PILOT
 from simlib.analysis.sampling.proposals import Skew
 from simlib.analysis.sampling.sampler import sample, sampling
+from simlib.model import run
 from simlib.scenario.measures import Measure
 
 PER_DAY = 200_000
@@ -136,6 +138,22 @@ def test_runs_deal_their_proposals_independently(starter):
 def test_where_most_intents_are_eventful_the_tuner_chooses_plain_sampling(starter):
     assert sample(Scenario.load("hardened"), 1100).specs[-1].mixture.is_plain
     assert not sample(starter, 1100).specs[-1].mixture.is_plain
+
+
+@pytest.mark.parametrize("name", ["approval", pytest.param("trip-saga", marks=pytest.mark.slow)])
+def test_a_common_event_leaves_the_bound_narrower_than_a_plain_run_of_as_many_steps(name):
+    design = Scenario.load(name).vary({"workload.intents": 500})
+    drawn = sample(design, 4000)
+    plain_intents = 500 * sum(batch.steps for batch in drawn.batches) / run(design).steps
+    assert drawn.unseen_share < 1 / plain_intents
+
+
+def test_the_extreme_durations_of_each_agent_weigh_less_than_in_a_plain_run():
+    agents = {name: {"server": {"work": {"p50": "1s", "p99": "4s"}}} for name in ("stock", "email", "refund")}
+    calling = {"calls": [*agents], "work": {"p50": "2s", "p99": "7s"}, "failure_rate": "3%"}
+    drawn = sample(Scenario(server=calling, agents=agents, client={"timeout": "9min"}), 3000)
+    is_extreme = np.concatenate([batch.draws.had_extreme_work(EXTREME_WORK) for batch in drawn.batches])
+    assert drawn.weights[PILOT:][is_extreme[PILOT:]].max() < 0.5 / drawn.intents
 
 
 def test_a_bound_does_not_widen_as_a_sample_of_well_known_faults_grows():
