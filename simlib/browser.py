@@ -34,7 +34,7 @@ class NeedsRealPython(LabError, ModuleNotFoundError):
         )
 
 
-class _Refusal:
+class _ImportBlocker:
     """This is a finder and a loader. Their abstract classes would add a third to the time of `import simlib`."""
 
     def find_spec(self: Any, name: str, *_: object) -> ModuleSpec | None:
@@ -48,7 +48,7 @@ class _Refusal:
 
 
 def explain_missing_modules() -> None:
-    sys.meta_path.append(_Refusal())
+    sys.meta_path.append(_ImportBlocker())
 
 
 def limits() -> list[str]:

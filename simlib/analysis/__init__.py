@@ -1,1 +1,1 @@
-"""From ledgers to figures. Every rerun happens here, and what comes back is plain data."""
+"""This package turns runs into figures and verdicts. Every rerun happens here, and what comes back is plain data."""

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simlib.analysis.records import Ints
-from simlib.analysis.worst_case import without_faults
+from simlib.analysis.worst_case import one_calm_intent
 from simlib.model import opening_messages, run
 from simlib.scenario.hops import prefix_of
 from simlib.scenario.schema import Interaction, Scenario, interactions, settings_with, strategy_of
 from simlib.scenario.sections import ClientSettings, WorkloadSettings
-from simlib.scenario.settings import find_setting, settings_of
+from simlib.scenario.settings import find_setting, settings_set
 from simlib.scenario.strategies import Message, Strategy, by_message_id
 from simlib.scenario.traits import Trait
 from simlib.scenario.units import LONGEST_DURATION
@@ -66,10 +66,9 @@ def _has_custom_key(scenario: Scenario) -> bool:
 
 def _keys_collide(scenario: Scenario) -> bool:
     """Make a few intents as alike as the design allows, and see whether the later ones differ from the first."""
-    colliding = (key for key in settings_of(scenario, Trait.COLLIDING).values() if key.is_set(scenario))
-    alike = {key.name: 1 if key.kind.name == "rate" else 2 for key in colliding}
+    alike = {each.name: 1 if each.kind.name == "rate" else 2 for each in settings_set(scenario, Trait.COLLIDING)}
     at_once = {"work": 0, "read_lag": 0, "replicas": 1, "input_rate": 0}
-    quick = without_faults(scenario, server=at_once, network={"latency": 0}, dedup={"window": LONGEST_DURATION})
+    quick = one_calm_intent(scenario, server=at_once, network={"latency": 0}, dedup={"window": LONGEST_DURATION})
     workload = {"intents": 4, "interval": "1d", "clients": min(scenario.workload.clients, 2)}
     # A lost request makes a client read, and it may then find another intent's task.
     lost = [{"do": "drop", "at": "send.request", "intent": intent} for intent in range(1, 5)]

@@ -1,4 +1,4 @@
-"""Long jobs, and the one progress bar that a command shows for them.
+"""Run long jobs in short steps, behind the one progress bar that a command shows.
 
 A job is a generator. It yields a `Progress` between short steps, and returns its answer. A command drains it behind a
 progress bar, and the lab takes one step between two user events, which also works in a browser with no threads.

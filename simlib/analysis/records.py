@@ -1,4 +1,4 @@
-"""One record for each intent of a run, held as columns. Intent n is at index n − 1, here as in all of analysis."""
+"""A run has one record for each intent, held as columns. In all of analysis, intent n is at index n − 1."""
 
 import math
 from collections.abc import Callable
@@ -22,7 +22,7 @@ _OUTCOME_INDICES = np.array([[OUTCOMES.index(outcome) for outcome in row] for ro
 
 
 class RunRecords(dict[str, NDArray[Any]]):
-    """The records of one run. A column is read from the ledger when it is first asked for.
+    """These are the records of one run. A column is read from the ledger when it is first asked for.
 
     A task is stuck if it is active when the run ends. A sample that spans days also passes `stuck_after`, in seconds:
     a task that stayed active for that long is stuck too, even though a much later restart ended it. The time

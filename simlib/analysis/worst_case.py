@@ -8,7 +8,7 @@ from simlib.model.engine.trace import Trace
 from simlib.scenario.hops import prefix_of
 from simlib.scenario.schema import Scenario
 from simlib.scenario.script import Fault
-from simlib.scenario.settings import settings_of
+from simlib.scenario.settings import defaults_of, settings_set
 from simlib.scenario.traits import Trait
 
 # A rule gives the fault to inject at the nth pass of a step, as its kind and its duration, or None.
@@ -28,11 +28,10 @@ def after(nth: int, kind: str) -> FaultRule:
     return lambda passed: (kind, 0.0) if passed > nth else None
 
 
-def without_faults(scenario: Scenario, **on_every_hop: Mapping[str, Any]) -> Scenario:
+def one_calm_intent(scenario: Scenario, **on_every_hop: Mapping[str, Any]) -> Scenario:
     """Keep one intent, and turn off every fault and agent error. The keywords are sections, as for `Scenario.vary`."""
-    faults = settings_of(scenario, Trait.FAULT) | settings_of(scenario, Trait.AGENT_ERROR)
-    defaults = {name: key.default for name, key in faults.items() if key.is_set(scenario)}
-    sections = {prefix_of(hop) + name: keys for hop in scenario.hops for name, keys in on_every_hop.items()}
+    defaults = defaults_of(settings_set(scenario, Trait.FAULT) + settings_set(scenario, Trait.AGENT_ERROR))
+    sections = {prefix_of(hop) + name: section for hop in scenario.hops for name, section in on_every_hop.items()}
     return scenario.vary({**defaults, **sections, "workload.intents": 1})
 
 

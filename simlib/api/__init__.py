@@ -1,1 +1,1 @@
-"""Thin results that show themselves. Views, pandas and scipy load on first use."""
+"""The public functions return results that show themselves. pandas and matplotlib load on first use."""

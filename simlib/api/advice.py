@@ -1,4 +1,4 @@
-"""`advice`, and its result."""
+"""`advice` chooses known fixes that meet a design's requirements."""
 
 from __future__ import annotations
 
@@ -125,7 +125,7 @@ def _kept(keep: str | Iterable[str] | None, scenario: Scenario) -> list[str]:
     kept: list[str] = []
     for name in filter(None, (name.strip() for part in parts for name in str(part).split(","))):
         path = _path(name)
-        within = [key for key in settings_of(scenario) if _path(key)[: len(path)] == path]
+        within = [each for each in settings_of(scenario) if _path(each)[: len(path)] == path]
         try:
             kept += within or [find_setting(name, scenario).name]
         except ScenarioError as error:

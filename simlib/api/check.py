@@ -1,4 +1,4 @@
-"""`check`, and its verdict."""
+"""`check` searches for the fewest faults that break a design."""
 
 from collections.abc import Iterable
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""`compare`, and its result."""
+"""`compare` answers what-ifs, and sets designs side by side."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`gate`, and its verdict."""
+"""`gate` passes or fails a design by its requirements."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`report`, and the review that it writes."""
+"""`report` writes a whole design review."""
 
 from __future__ import annotations
 

@@ -40,8 +40,8 @@ class IntentTrace:
         """Return a row for each step, with nothing folded. Times are seconds since the intent began."""
         import pandas as pd
 
-        steps = all_steps(parties := Participants(self._trace))
-        rows = [(step.time, _actor(parties, step), step.kind, step.label, step.words.sentence) for step in steps]
+        steps = all_steps(participants := Participants(self._trace))
+        rows = [(step.time, _actor(participants, step), step.kind, step.label, step.words.sentence) for step in steps]
         frame = pd.DataFrame(rows, columns=["time", "actor", "kind", "label", "sentence"])
         return (
             frame.assign(hop=[step.record.hop for step in steps if step.record])
@@ -74,8 +74,8 @@ class IntentTrace:
         return self.to_svg()
 
 
-def _actor(parties: Participants, step: Step) -> str:
+def _actor(participants: Participants, step: Step) -> str:
     record = step.record
     assert record
     actor = record.receiver if isinstance(record, Sent) and step.kind == "arrival" else actor_of(record)
-    return parties.plain(record.hop, actor)
+    return participants.plain(record.hop, actor)

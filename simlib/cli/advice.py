@@ -1,4 +1,4 @@
-"""a2a-lab advice: known fixes that meet the requirements."""
+"""`a2a-lab advice` chooses known fixes that meet the requirements."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""a2a-lab check: search every combination of a few faults."""
+"""`a2a-lab check` searches every combination of a few faults."""
 
 import argparse
 

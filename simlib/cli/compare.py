@@ -1,4 +1,4 @@
-"""a2a-lab compare: answer what-ifs, or set designs or strategies side by side."""
+"""`a2a-lab compare` answers what-ifs, or sets designs or strategies side by side."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""`a2a-lab drill`: run a real client through each fault on each of its messages."""
+"""`a2a-lab drill` runs a real client through each fault on each of its messages."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""a2a-lab estimate: estimate the rate of a very rare outcome."""
+"""`a2a-lab estimate` gives the rate of a very rare outcome."""
 
 import argparse
 

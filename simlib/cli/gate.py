@@ -1,4 +1,4 @@
-"""a2a-lab gate: pass or fail a design by its [require]."""
+"""`a2a-lab gate` passes or fails a design by its `[require]`."""
 
 import argparse
 

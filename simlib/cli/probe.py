@@ -1,4 +1,4 @@
-"""`a2a-lab probe`: find out how a real A2A server treats retries."""
+"""`a2a-lab probe` finds out how a real A2A server treats retries."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""a2a-lab report: write a design review."""
+"""`a2a-lab report` writes a design review."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""`a2a-lab serve`: run the demo agent until it is interrupted."""
+"""`a2a-lab serve` runs the demo agent until it is interrupted."""
 
 import argparse
 import time

@@ -1,4 +1,4 @@
-"""a2a-lab sweep: vary one or two settings over ranges."""
+"""`a2a-lab sweep` varies one or two settings over ranges."""
 
 import argparse
 

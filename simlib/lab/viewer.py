@@ -162,7 +162,7 @@ class Viewer(anywidget.AnyWidget):
                 self._draw(scenario, intent, _second_designs(scenario).get(message["name"]), ["differs"])
             case "against" if self._found:
                 change = self._found.changes[int(message["change"])]
-                self._draw(scenario, intent, {change.key: change.value}, ["differs"])
+                self._draw(scenario, intent, {change.setting: change.value}, ["differs"])
             case "fold":
                 self._folds = not self._folds
                 self._draw(scenario, intent, self._second, goals=[])
@@ -203,11 +203,13 @@ def _second_designs(scenario: Scenario) -> dict[str, dict[str, Any]]:
     """List the menu's designs by name: each hop's strategies, and below the first hop its ways to get ids."""
     first = "first hop: " if scenario.agents else ""
     designs: dict[str, dict[str, Any]] = {first + name: {"strategy": name} for name in STRATEGIES}
-    for key in settings_of(scenario).values():
-        if key.hop and key.local_name in ("strategy", "ids"):
-            label = f"{key.hop}: ids " if key.local_name == "ids" else f"{key.hop}: "
+    for setting in settings_of(scenario).values():
+        if setting.hop and setting.local_name in ("strategy", "ids"):
+            label = f"{setting.hop}: ids " if setting.local_name == "ids" else f"{setting.hop}: "
             designs |= {
-                f"{label}{value}": {key.name: value} for value in key.kind.choices if value != key.get(scenario)
+                f"{label}{value}": {setting.name: value}
+                for value in setting.kind.choices
+                if value != setting.get(scenario)
             }
     return designs
 

@@ -27,7 +27,7 @@ MOST_CALLS_FOR_AN_INTENT = 1000  # to one agent
 
 class RunningHop:
     def __init__(self, worlds: dict[str, World], name: str) -> None:
-        """Builds the hops below it too."""
+        """Build this hop, and those below it."""
         self.world = world = worlds[name]
         self._settings = settings = world.ledger.settings
         self.below = {callee: RunningHop(worlds, callee) for callee in settings.server.calls}

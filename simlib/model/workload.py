@@ -15,7 +15,7 @@ from simlib.scenario.strategies import Message
 
 @dataclass(frozen=True)
 class Arrivals:
-    """Arrival times that replace those of `[workload]`, for a run that simulates only a part of the traffic."""
+    """These arrival times replace those of `[workload]`, for a run that simulates only a part of the traffic."""
 
     starts: Sequence[float]  # seconds, for intent 1, 2 and so on; they need not be in order
     until: float = 0.0  # periodic crashes and deploys go on at least until then, even if every client has finished

@@ -24,10 +24,10 @@ def check(
         except ScenarioError as error:
             raise ScenarioError(error.problem, prefix_of(name) + error.key) from None
     scripts: dict[str, Sequence[Fault | Length]] = {"faults": faults, "lengths": lengths}
-    for key, rows in scripts.items():
+    for setting, rows in scripts.items():
         for index, row in enumerate(rows):
             if row.agent not in hops:
-                raise ScenarioError(no_agent(row.agent, hops), f"{key}{subscript(index)}.agent")
+                raise ScenarioError(no_agent(row.agent, hops), f"{setting}{subscript(index)}.agent")
     for index, fault in enumerate(faults):
         if fault.intent > workload.intents:
             problem = f"there is no intent {fault.intent}, as workload.intents is {workload.intents}"
@@ -58,8 +58,8 @@ def _check_hop(hop: Any, is_first: bool) -> None:
             raise ScenarioError("this agent calls others and has no effect to undo; set it on those that have", "undo")
         if client.message_id == "counter":
             raise ScenarioError(f'"counter" {_USER_ONLY}', "client.message_id")
-        for key, _, _ in non_defaults(hop, Trait.USER_ONLY):
-            raise ScenarioError(_USER_ONLY, key)
+        for setting, _, _ in non_defaults(hop, Trait.USER_ONLY):
+            raise ScenarioError(_USER_ONLY, setting)
 
 
 def _check_workflow(server: Any) -> None:

@@ -42,23 +42,25 @@ def explain(error: ValidationError, model: type[SettingsTable], within: str = ""
     # A misspelt setting also leaves its true name missing, and the misspelling is the cause.
     details = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
     path = [str(part) for part in details["loc"]]
-    key = ".".join([within, *path] if within else path)
+    setting = ".".join([within, *path] if within else path)
     cause = details.get("ctx", {}).get("error")
     if isinstance(cause, PartError):
-        return explain(cause.error, _table_at(model, path), key + cause.suffix)
+        return explain(cause.error, _table_at(model, path), setting + cause.suffix)
     if cause:
-        if key.endswith("client.stall_cap") and units.is_off(details["input"]):
-            return ScenarioError("cannot be off, or a run might never end; give a long duration", key)
-        return ScenarioError(str(cause), key)
+        if setting.endswith("client.stall_cap") and units.is_off(details["input"]):
+            return ScenarioError("cannot be off, or a run might never end; give a long duration", setting)
+        return ScenarioError(str(cause), setting)
     if details["type"] == "extra_forbidden":
-        return ScenarioError(_unknown(path[-1], _table_at(model, path[:-1]), model), key if key.isprintable() else "")
+        return ScenarioError(
+            _unknown(path[-1], _table_at(model, path[:-1]), model), setting if setting.isprintable() else ""
+        )
     if details["type"] == "list_type":
-        in_a_file = f"must be a list of tables; in a file, write [[{key}]] with two brackets"
-        return ScenarioError(as_typed("must be a list of dicts, as in [{...}]", in_a_file), key)
+        in_a_file = f"must be a list of tables; in a file, write [[{setting}]] with two brackets"
+        return ScenarioError(as_typed("must be a list of dicts, as in [{...}]", in_a_file), setting)
     if details["type"] == "missing":
-        return ScenarioError(f"is missing; the settings here are {_names(_table_at(model, path[:-1]))}", key)
+        return ScenarioError(f"is missing; the settings here are {_names(_table_at(model, path[:-1]))}", setting)
     expected = f"a {as_typed('dict', 'table')} with any of {_names(_table_at(model, path))}"
-    return ScenarioError(f"{units.quoted(details['input'])} is not {expected}", key)
+    return ScenarioError(f"{units.quoted(details['input'])} is not {expected}", setting)
 
 
 def other_name(name: str, dotted: Iterable[str]) -> str:
@@ -90,8 +92,8 @@ def _unknown(name: str, table: type[SettingsTable], root: type[SettingsTable]) -
     if dotted and (hint := other_name(name, dotted)) and not (table is ProxySettings and hint.startswith("; use")):
         return f"unknown setting{hint}"
     if table is root and (spelt := units.known_as(name, dotted)) in dotted:
-        section, _, key = spelt.partition(".")
-        return f"unknown setting; did you mean {key} inside the section {section}?"
+        section, _, inner = spelt.partition(".")
+        return f"unknown setting; did you mean {inner} inside the section {section}?"
     if name in ("ids", "on_abandon", "undo") or (root is Agent and name == "strategy"):
         return f"unknown setting here; {name} is about the call to another agent, so it goes under {agent}"
     if root is Agent and name in ("workload", "monitor", "require", "faults", "lengths", "guessed", "exercise"):

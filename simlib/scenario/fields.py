@@ -246,7 +246,7 @@ def section_of(model: type[SettingsTable], name: str) -> type[SettingsTable] | N
     return kind.inner if kind else cast(type[SettingsTable], model.model_fields[name].annotation)
 
 
-Rate = Annotated[float, Kind("rate", units.parse_rate, low=0, high=1)]
+Probability = Annotated[float, Kind("rate", units.parse_rate, low=0, high=1)]
 Flag = Annotated[bool, Kind("flag", units.parse_flag)]
 Duration = Annotated[float, duration()]
 Period = Annotated[float, duration(positive=True)]

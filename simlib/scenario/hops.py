@@ -132,13 +132,13 @@ def callers(callees_of_each: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[st
     caller_of: dict[str, str] = {}
     for hop, callees in calls.items():
         for callee in callees:
-            key = f"{prefix_of(hop)}server.calls"
+            setting = f"{prefix_of(hop)}server.calls"
             if callee not in calls:
                 add = as_typed(f'; add agents={{"{callee}": {{}}}}', f"; add [agents.{callee}]")
-                raise ScenarioError(no_agent(callee, calls, add), key)
+                raise ScenarioError(no_agent(callee, calls, add), setting)
             if caller_of.setdefault(callee, hop) != hop:
                 both = " and by ".join(units.quoted(by) if by else "the first agent" for by in (caller_of[callee], hop))
-                raise ScenarioError(f"{units.quoted(callee)} is called by {both}; an agent has one caller", key)
+                raise ScenarioError(f"{units.quoted(callee)} is called by {both}; an agent has one caller", setting)
     for name in filter(None, calls):
         if name not in caller_of:
             hint = units.suggestion(name, caller_of) or "; name it in one server.calls"

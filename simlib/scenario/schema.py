@@ -202,7 +202,7 @@ def strategy_of(hop: Hop) -> Strategy:
 def settings_with(scenario: Scenario, traits: Trait) -> dict[str, Any]:
     """Return the values of all hops' settings that are not at their defaults and have any of these traits."""
     hops = scenario.hops.items()
-    return {prefix_of(name) + key: value for name, hop in hops for key, value, _ in non_defaults(hop, traits)}
+    return {prefix_of(name) + setting: value for name, hop in hops for setting, value, _ in non_defaults(hop, traits)}
 
 
 class Interaction(Flag):

@@ -15,7 +15,7 @@ from simlib.scenario.fields import (
     Flag,
     Period,
     PeriodOrOff,
-    Rate,
+    Probability,
     SettingsTable,
     Time,
     choice,
@@ -52,7 +52,7 @@ class WorkloadSettings(SettingsTable):
     """Callers: how many callers there are; they take turns to send intents."""
     per_context: Annotated[int, count(1, MOST_INTENTS)] = assumption(1, Trait.COLLIDING)
     """Intents per context: how many consecutive intents of a caller share a contextId."""
-    repeat_rate: Rate = assumption(0.0, _COLLISION_RATE)
+    repeat_rate: Probability = assumption(0.0, _COLLISION_RATE)
     """Deliberate repeats: the chance that a caller deliberately asks for the same thing as in its previous intent."""
     per_day: Annotated[int | None, count(1, 10**12).or_off()] = assumption(
         None, Trait.UNSIMULATED, example=(200_000, "your traffic, in intents a day")
@@ -77,15 +77,15 @@ class TimedDeploy(SettingsTable):
 class NetworkSettings(SettingsTable):
     latency: Time = assumption(0.05, Trait.SPREAD | Trait.UNCERTAIN)
     """Network latency: the one-way delay of each message."""
-    request_loss: Rate = assumption(0.0, Trait.SLIDER, _FAULT_RATE | Trait.INEVITABLE, example=_LOSS)
+    request_loss: Probability = assumption(0.0, Trait.SLIDER, _FAULT_RATE | Trait.INEVITABLE, example=_LOSS)
     """Requests lost: the chance that a request is lost; a webhook POST is a request."""
-    reply_loss: Rate = assumption(0.0, Trait.SLIDER, _FAULT_RATE | Trait.INEVITABLE, example=_LOSS)
+    reply_loss: Probability = assumption(0.0, Trait.SLIDER, _FAULT_RATE | Trait.INEVITABLE, example=_LOSS)
     """Replies lost: the chance that a reply is lost."""
     burst: PeriodOrOff = assumption(None, _RECURRING | Trait.EXOGENOUS, only_if.LOSSES)
     """Loss bursts: the mean duration of a burst; the loss rates stay the same, but losses come together."""
-    duplication: Rate = assumption(0.0, _FAULT_RATE | Trait.INEVITABLE)
+    duplication: Probability = assumption(0.0, _FAULT_RATE | Trait.INEVITABLE)
     """Requests duplicated: the chance that a request arrives twice."""
-    stream_cut: Rate = assumption(0.0, _FAULT_RATE, only_if.STREAMS)
+    stream_cut: Probability = assumption(0.0, _FAULT_RATE, only_if.STREAMS)
     """Streams cut: the chance that a stream's connection breaks, at each event."""
     outages: Annotated[tuple[TimeRange, ...], tables("outages", TimeRange)] = assumption((), _PERIODS)
     """Network outages: periods in which every message is lost, as [{ at = "10s", lasts = "30s" }]."""
@@ -158,9 +158,9 @@ class ClientSettings(SettingsTable):
     """Obeys Retry-After: whether the client waits at least as long as a refusal's Retry-After asks."""
     message_id: Annotated[str, choice("per-intent", "per-attempt", "counter")] = design_choice("per-intent")
     """MessageId policy: when the client makes a new messageId; with counter, each caller numbers its intents from 1."""
-    id_reuse_rate: Rate = assumption(0.0, _COLLISION_RATE | Trait.USER_ONLY)
+    id_reuse_rate: Probability = assumption(0.0, _COLLISION_RATE | Trait.USER_ONLY)
     """MessageIds reused: the chance that an intent wrongly carries its caller's previous messageId."""
-    reissue_rate: Rate = assumption(0.0, _FAULT_RATE, speaks_of="reissue")
+    reissue_rate: Probability = assumption(0.0, _FAULT_RATE, speaks_of="reissue")
     """Resends reworded: the chance that a resend has a new messageId and payload, as from a language model."""
     payload: Annotated[str, choice("stable", "timestamped")] = design_choice("stable")
     """Payload on resend: whether the payload is the same on each attempt, or differs by a timestamp."""
@@ -196,7 +196,7 @@ class ClientSettings(SettingsTable):
     """Time to answer: how long a person takes to answer INPUT_REQUIRED."""
     event_dedup: Flag = design_choice(True, only_if.EVENTS)
     """Event dedup: whether the client skips stream and webhook events that it has already received."""
-    crash_rate: Rate = assumption(0.0, _FAULT_RATE | Trait.USER_ONLY, speaks_of="restart")
+    crash_rate: Probability = assumption(0.0, _FAULT_RATE | Trait.USER_ONLY, speaks_of="restart")
     """Client crashes: the chance that the client restarts at each of its steps, at most once for an intent."""
     downtime: Duration = assumption(2.0, Trait.USER_ONLY, speaks_of="restart")
     """Client downtime: how long a restart of the client takes."""
@@ -213,7 +213,7 @@ class ServerSettings(SettingsTable):
     """Task duration: how long one execution takes."""
     slow: Annotated[str, choice("by-chance", "by-request")] = assumption("by-chance", only_if.UNEVEN_WORK)
     """Cause of slow tasks: whether each execution gets a new random duration, or a slow request is slow every time."""
-    effect_at: Rate = assumption(0.5)
+    effect_at: Probability = assumption(0.5)
     """Time of the effect: how far through the work the effect (the real-world action, such as a charge) happens."""
     chunks: Annotated[int, count(1, 1000)] = assumption(1)
     """Artifact chunks: how many chunks the task's artifact is sent in."""
@@ -229,15 +229,15 @@ class ServerSettings(SettingsTable):
         "if-done", only_if.UNDOS, tries=("if-done", "tombstone")
     )
     """Undo rule: whether an undo acts only if the effect happened, or always; a tombstone also blocks a late effect."""
-    reject_rate: Rate = assumption(0.0, _ERROR_RATE, speaks_of="reject")
+    reject_rate: Probability = assumption(0.0, _ERROR_RATE, speaks_of="reject")
     """Tasks rejected: the chance that a task is REJECTED at once."""
-    failure_rate: Rate = assumption(0.0, _ERROR_RATE | Trait.INEVITABLE, speaks_of="fail")
+    failure_rate: Probability = assumption(0.0, _ERROR_RATE | Trait.INEVITABLE, speaks_of="fail")
     """Tasks that fail early: the chance that an execution fails just before the effect."""
-    late_failure_rate: Rate = assumption(0.0, _ERROR_RATE, speaks_of="fail")
+    late_failure_rate: Probability = assumption(0.0, _ERROR_RATE, speaks_of="fail")
     """Tasks that fail late: the chance that an execution fails just after the effect."""
-    hang_rate: Rate = assumption(0.0, Trait.SLIDER, _FAULT_RATE | Trait.INEVITABLE)
+    hang_rate: Probability = assumption(0.0, Trait.SLIDER, _FAULT_RATE | Trait.INEVITABLE)
     """Tasks that hang: the chance that an execution hangs for ever just before the effect."""
-    input_rate: Rate = assumption(0.0, Trait.RANDOM | Trait.UNCERTAIN)
+    input_rate: Probability = assumption(0.0, Trait.RANDOM | Trait.UNCERTAIN)
     """Tasks that ask: the chance that an execution asks for input just before the effect."""
     ask_before: AgentNameOrOff = design_choice(None, only_if.QUESTIONS, only_if.CALLS, tries=("off",))
     """Approval point: the call before which the agent asks its question; off means the first call."""
@@ -330,11 +330,11 @@ class DedupSettings(SettingsTable):
     """Lock duration: how long an idempotency key lasts while its task runs; after the task, the window applies."""
     claim_delay: Duration = design_choice(0.0, only_if.KEYS, only_if.EARLY_CLAIM, tries=(0,))
     """Check-then-write race: how long after the lookup an idempotency key is written."""
-    outage_rate: Rate = assumption(0.0, _FAULT_RATE, only_if.KEYS, speaks_of="outage")
+    outage_rate: Probability = assumption(0.0, _FAULT_RATE, only_if.KEYS, speaks_of="outage")
     """Key store outages: the chance that the idempotency key store is down when a request arrives."""
     when_down: Annotated[str, choice("refuse", "proceed")] = design_choice("refuse", only_if.KEYS, speaks_of="outage")
     """During an outage: whether the server refuses a request or goes ahead while the idempotency key store is down."""
-    forget_rate: Rate = assumption(0.0, _FAULT_RATE, only_if.KEYS, speaks_of="forget")
+    forget_rate: Probability = assumption(0.0, _FAULT_RATE, only_if.KEYS, speaks_of="forget")
     """Keys lost: the chance that the store loses an idempotency key just before it is looked up."""
 
 

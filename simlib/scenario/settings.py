@@ -1,5 +1,6 @@
 """List the schema's settings by their dotted names, for controls, sweeps, advice and the reference page."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -26,6 +27,16 @@ def hop_settings(hop: str) -> dict[str, Setting]:
 def settings_of(scenario: Scenario, traits: Trait = Trait.NONE) -> dict[str, Setting]:
     """Return the settings of every hop, set or not, that have all of these traits."""
     return _settings_of(tuple(scenario.hops), traits).copy()
+
+
+def settings_set(scenario: Scenario, traits: Trait) -> list[Setting]:
+    """List the settings that have all of these traits, and are not at their defaults."""
+    return [setting for setting in settings_of(scenario, traits).values() if setting.is_set(scenario)]
+
+
+def defaults_of(settings: Iterable[Setting]) -> dict[str, Any]:
+    """Return the changes that put these settings back to their defaults."""
+    return {setting.name: setting.default for setting in settings}
 
 
 @lru_cache(maxsize=256)

@@ -33,13 +33,13 @@ class _Files(SimpleHTTPRequestHandler):
         """Log nothing, since a visit asks for hundreds of files."""
 
 
-class _Server(ThreadingHTTPServer):
+class _SiteServer(ThreadingHTTPServer):
     request_queue_size = 64
 
 
 def server_for(folder: Path, port: int) -> ThreadingHTTPServer:
     try:
-        return _Server(("127.0.0.1", port), partial(_Files, directory=str(folder)))
+        return _SiteServer(("127.0.0.1", port), partial(_Files, directory=str(folder)))
     except (OSError, OverflowError) as error:
         cause = getattr(error, "strerror", None) or "there is no such port"
         raise LabError(f"cannot listen on port {port}: {cause}; choose another with --port") from None

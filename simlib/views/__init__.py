@@ -1,0 +1,1 @@
+"""Views turn results into words and pictures. They only format, and run nothing."""

@@ -86,8 +86,8 @@ def test_a_party_comes_out_alone_as_it_does_in_the_whole_run(seed):
     design = random_design(seed).vary(
         {"client.id_reuse_rate": 0.3 * (seed % 2), "workload.repeat_rate": 0.3 * (seed % 3)}
     )
-    parties = interaction_groups(design)
-    is_run = np.isin(parties, Random(seed).choices(parties, k=6))
+    groups = interaction_groups(design)
+    is_run = np.isin(groups, Random(seed).choices(groups, k=6))
     apart = run(design, only=counts.intents_where(is_run))
     assert_same(*({name: each[is_run] for name, each in everything(one).items()} for one in (apart, run(design))))
 
@@ -109,7 +109,7 @@ def test_a_sweep_has_the_intents_where_plain_runs(monkeypatch, simulated):
     swept = lambda: sweep(design, {"network.reply_loss": "0..30%:4"}, intents=2000, progress=False).to_dict()  # noqa: E731
     quick = swept()
     assert sum(simulated) < 800
-    monkeypatch.setattr(draw_tree, "interchangeable", lambda _, parties: np.zeros(len(parties), dtype=bool))
+    monkeypatch.setattr(draw_tree, "interchangeable", lambda _, groups: np.zeros(len(groups), dtype=bool))
     assert swept() == quick
     assert sum(simulated) >= 6000
 

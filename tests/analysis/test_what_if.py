@@ -8,7 +8,7 @@ from tests.stories import CROWDED, LOST_REPLY, fan, rough_scenario, trace
 
 def test_what_would_have_fixed_a_lost_reply():
     *_, found = what_if(trace(LOST_REPLY))
-    outcomes = {(change.key, change.value): change.outcome for change in found.changes}
+    outcomes = {(change.setting, change.value): change.outcome for change in found.changes}
     assert found.tried == found.total
     assert outcomes["strategy", "message-id"] == outcomes["server.effect_key", True] == "exactly_once"
     assert outcomes["client.attempts", 1] == "in_doubt"
@@ -17,7 +17,7 @@ def test_what_would_have_fixed_a_lost_reply():
 
 def test_the_keys_of_every_hop_are_tried():
     *_, found = what_if(trace_of(fan("pay", faults=[LOST_REPLY], **{"agents.pay.strategy": "message-id"}), 1))
-    cures = {(change.key, change.value) for change in found.changes if change.outcome == "exactly_once"}
+    cures = {(change.setting, change.value) for change in found.changes if change.outcome == "exactly_once"}
     assert {
         ("strategy", "message-id"),
         ("agents.pay.ids", "from-message"),
@@ -36,12 +36,12 @@ def test_each_finding_holds_in_a_whole_run():
     *_, found = what_if(trace_of(scenario, intent))
     assert found.changes
     for change in found.changes:
-        assert intent in simulate(scenario.vary({change.key: change.value})).intents(change.outcome)
+        assert intent in simulate(scenario.vary({change.setting: change.value})).intents(change.outcome)
 
 
 def test_a_setting_that_only_moves_the_request_to_another_replica_is_marked():
     *_, found = what_if(trace_of(Scenario(**CROWDED), 1))
-    marked = {(change.key, change.value): change.is_rerouted for change in found.changes}
+    marked = {(change.setting, change.value): change.is_rerouted for change in found.changes}
     assert marked["client.mode", "polling"] and not marked["server.effect_key", True]
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from simlib.errors import LabError
 
-Json: TypeAlias = Mapping[str, Any]
+JsonObject: TypeAlias = Mapping[str, Any]
 
 _KINDS = {"2": "server", "3": "client", "4": "producer", "5": "consumer"}
 _CODES = ("rpc.grpc.status_code", "http.response.status_code", "http.status_code")
@@ -19,7 +19,7 @@ class TraceSpan:
     """Times are in seconds, and ids include that of the trace."""
 
     def __init__(
-        self, ids: Iterable[Any], names: Iterable[Any], times: Iterable[float], failed: bool, tags: Json
+        self, ids: Iterable[Any], names: Iterable[Any], times: Iterable[float], failed: bool, tags: JsonObject
     ) -> None:
         trace, own, parent = (str(each).strip().lower() for each in ids)
         service, self.name, kind = (str(each or "") for each in names)
@@ -39,7 +39,7 @@ class TraceSpan:
         self.state = str(tags.get("a2a.task.state", "")).upper().removeprefix("TASK_STATE_")
 
 
-def format_of(document: Json) -> str | None:
+def format_of(document: JsonObject) -> str | None:
     """Name the trace format whose marks a JSON document has."""
     data, result = document.get("data"), document.get("result")
     trace = data[0] if isinstance(data, list) and data else document
@@ -53,7 +53,7 @@ def format_of(document: Json) -> str | None:
     return "OpenTelemetry" if keys & {"resourceSpans", "resourceLogs", "resourceMetrics", "batches"} else None
 
 
-def read(documents: Iterable[Json]) -> list[TraceSpan]:
+def read(documents: Iterable[JsonObject]) -> list[TraceSpan]:
     readers = {"OpenTelemetry": _otlp, "OpenTelemetry console": _console, "Jaeger": _jaeger, "Zipkin": _zipkin}
     found = {}  # An exporter that retries writes a span twice.
     for number, document in enumerate(documents, 1):
@@ -71,8 +71,8 @@ def read(documents: Iterable[Json]) -> list[TraceSpan]:
     return list(found.values())
 
 
-def _otlp(document: Json) -> Iterator[TraceSpan]:
-    def values(holder: Json) -> dict[str, Any]:
+def _otlp(document: JsonObject) -> Iterator[TraceSpan]:
+    def values(holder: JsonObject) -> dict[str, Any]:
         return {each["key"]: next(iter(each.get("value", {}).values()), "") for each in holder.get("attributes") or ()}
 
     document = document.get("result", document)  # Jaeger's newer API wraps the resources, and Tempo renames them.
@@ -89,7 +89,7 @@ def _otlp(document: Json) -> Iterator[TraceSpan]:
                 )
 
 
-def _console(span: Json) -> Iterator[TraceSpan]:
+def _console(span: JsonObject) -> Iterator[TraceSpan]:
     start, end = (datetime.fromisoformat(span[key]).timestamp() for key in ("start_time", "end_time"))
     yield TraceSpan(
         (span["context"]["trace_id"], span["context"]["span_id"], span.get("parent_id")),
@@ -100,7 +100,7 @@ def _console(span: Json) -> Iterator[TraceSpan]:
     )
 
 
-def _jaeger(document: Json) -> Iterator[TraceSpan]:
+def _jaeger(document: JsonObject) -> Iterator[TraceSpan]:
     for trace in document.get("data", [document]):
         for span in trace["spans"]:
             tags = {tag["key"]: tag.get("value") for tag in span.get("tags") or ()}
@@ -114,7 +114,7 @@ def _jaeger(document: Json) -> Iterator[TraceSpan]:
             )
 
 
-def _zipkin(span: Json) -> Iterator[TraceSpan]:
+def _zipkin(span: JsonObject) -> Iterator[TraceSpan]:
     """A span with no timestamp is a fragment of another, and one with no duration has not ended."""
     tags = {"peer.service": (span.get("remoteEndpoint") or {}).get("serviceName"), **(span.get("tags") or {})}
     if "timestamp" in span:
@@ -127,7 +127,7 @@ def _zipkin(span: Json) -> Iterator[TraceSpan]:
         )
 
 
-def _share_kept(tags: Json) -> float | None:
+def _share_kept(tags: JsonObject) -> float | None:
     """Return the share of traces that were kept, or NaN if the sampler has no fixed share."""
     # OpenTelemetry writes the share that it drops, as the digits of a hexadecimal fraction.
     if threshold := _THRESHOLD.search(str(tags.get("w3c.tracestate"))):

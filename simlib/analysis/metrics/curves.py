@@ -26,7 +26,7 @@ _MOST_STEPS = 2_000_000  # This limits one run, during which the lab answers not
 
 
 @dataclass(frozen=True)
-class Point:
+class CurvePoint:
     value: float
     duplicated: int
     changes: dict[str, float]  # the settings that lead from the scenario to this point
@@ -35,7 +35,7 @@ class Point:
 @dataclass(frozen=True)
 class Curve:
     present: float  # the scenario's own value, which every line has a point for
-    lines: dict[str, list[Point]]  # by strategy
+    lines: dict[str, list[CurvePoint]]  # by strategy
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ def trace_curves(scenario: Scenario, hop: str = FIRST_HOP) -> Iterator[float | C
     affordable = {size: intents_within(scenario, _MOST_STEPS) * steps // _MOST_STEPS for size, steps in SIZES.items()}
     sizes = sorted({min(size, max(most, 1), scenario.workload.intents) for size, most in affordable.items()})
     strategies, window = under_each_strategy(scenario, hop), scenario.hops[hop].dedup.window
-    window_key, (rate, losses) = f"{prefix_of(hop)}dedup.window", _losses(scenario, hop)
-    windows, present = {*WINDOWS, window}, losses[rate] | {window_key: window}
+    window_setting, (rate, losses) = f"{prefix_of(hop)}dedup.window", _losses(scenario, hop)
+    windows, present = {*WINDOWS, window}, losses[rate] | {window_setting: window}
     runs_a_line = len(losses) + len(windows) + MOST_PROBES
     done, whole = 0, sum(sizes) * len(strategies) * runs_a_line
     steps: set[float] = set()  # Where one line has a step, the others are likely to have one too.
@@ -64,17 +64,17 @@ def trace_curves(scenario: Scenario, hop: str = FIRST_HOP) -> Iterator[float | C
         for strategy, design in under_each_strategy(sample, hop).items():
             by_loss, by_window = (curve.lines.setdefault(strategy, []) for curve in (curves.loss, curves.window))
             plan = [(by_loss, *loss) for loss in losses.items()]
-            plan += [(by_window, seconds, {window_key: seconds}) for seconds in windows]
+            plan += [(by_window, seconds, {window_setting: seconds}) for seconds in windows]
             probed: set[float] = set()
             for runs in range(runs_a_line):
                 if not plan and (seconds := _next_window(by_window, steps)) and seconds not in probed:
                     probed.add(seconds)
-                    plan.append((by_window, seconds, {window_key: seconds}))
+                    plan.append((by_window, seconds, {window_setting: seconds}))
                 if not plan:
                     break
                 line, value, changes = plan.pop()
                 try:
-                    line.append(Point(value, _duplicated(design, hop, *(present | changes).values()), changes))
+                    line.append(CurvePoint(value, _duplicated(design, hop, *(present | changes).values()), changes))
                 except TooManySteps:
                     if present | changes == present:
                         raise
@@ -91,12 +91,12 @@ def _duplicated(design: Scenario, hop: str, request_loss: float, reply_loss: flo
     return count_duplicated(design, hop, window, _MOST_STEPS)
 
 
-def steps_of(line: list[Point]) -> list[tuple[Point, Point]]:
+def steps_of(line: list[CurvePoint]) -> list[tuple[CurvePoint, CurvePoint]]:
     """Return the pairs of points between which one more tick of the clock on the window changes the count."""
     return [(a, b) for a, b in pairwise(line) if b.value == _just_past(a.value) and a.duplicated != b.duplicated]
 
 
-def is_probe(point: Point) -> bool:
+def is_probe(point: CurvePoint) -> bool:
     """Say whether its window is only there to pin a step down, and too odd for anybody to want."""
     return point.value == _just_past(round(point.value, 3))
 
@@ -107,12 +107,12 @@ def _losses(scenario: Scenario, hop: str) -> tuple[float, dict[float, dict[str, 
     rates = {f"{prefix_of(hop)}network.{name}": getattr(network, name) for name in ("request_loss", "reply_loss")}
     present = max(rates.values())
     tried = next(values for highest, values in LOSSES.items() if (present or 0.1) <= highest)
-    shares = {key: rate / present if present else 1 for key, rate in rates.items()}
-    changes = {value: {key: float(f"{value * share:.3g}") for key, share in shares.items()} for value in tried}
+    shares = {name: rate / present if present else 1 for name, rate in rates.items()}
+    changes = {value: {name: float(f"{value * share:.3g}") for name, share in shares.items()} for value in tried}
     return present, changes | {present: rates}
 
 
-def _next_window(line: list[Point], steps: set[float]) -> float | None:
+def _next_window(line: list[CurvePoint], steps: set[float]) -> float | None:
     """Choose a window inside the gap that leaves the largest area under the line unknown."""
     gaps = (
         (abs(a.duplicated - b.duplicated) * math.log(b.value / (a.value or b.value / 2)), inside)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simlib.analysis.interaction import interaction_groups, interchangeable
-from simlib.analysis.metrics.draws import DrawKey, DrawResults, RecordingDecisions, with_placeholder_rates
+from simlib.analysis.metrics.draws import DrawKey, DrawResults, TreeDecisions, with_placeholder_rates
 from simlib.analysis.metrics.variants import swapped
 from simlib.analysis.records import Columns, Ints
 from simlib.model import MOST_STEPS, Ledger, run
@@ -88,7 +88,7 @@ class _DrawTree:
 
     def _grow(self, indices: Sequence[int], results: DrawResults, most_steps: int) -> None:
         design = swapped(self._design, FIRST_HOP, workload={"intents": len(indices)})
-        decisions = RecordingDecisions(design, results, indices)
+        decisions = TreeDecisions(design, results, indices)
         rows = self._read(run(design, decisions, most_steps=most_steps))
         known = len(next(iter(self.rows.values()), ()))
         self.rows = {name: np.concatenate([self.rows.get(name, each[:0]), each]) for name, each in rows.items()}

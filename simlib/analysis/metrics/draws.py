@@ -74,7 +74,7 @@ class DrawSequence:
     is_unique: bool = False  # It went on to draw a time, or drew too often, so no other intent can use its run.
 
 
-class RecordingDecisions(Decisions):
+class TreeDecisions(Decisions):
     """Give the intents of a run the results at these indices, and record the sequence of each one's draws."""
 
     def __init__(self, design: Scenario, results: DrawResults, indices: Sequence[int]) -> None:

@@ -48,9 +48,9 @@ def row_name(hop: Hop) -> str:
 def swapped(scenario: Scenario, hop: str, **changes: Any) -> Scenario:
     """Do what `vary` does at one hop, without reading or checking values. A dict changes part of a section."""
     settings = scenario.agents[hop] if hop else scenario
-    for name, keys in changes.items():
-        if isinstance(keys, dict):
-            changes[name] = getattr(settings, name).model_copy(update=keys)
+    for name, section in changes.items():
+        if isinstance(section, dict):
+            changes[name] = getattr(settings, name).model_copy(update=section)
     if hop:
         changes = {"agents": Agents({**scenario.agents, hop: scenario.agents[hop].model_copy(update=changes)})}
     return scenario.model_copy(update=changes)

@@ -21,7 +21,7 @@ Against: TypeAlias = Scenario | Strategy | Mapping[str, Any] | str | Path
 
 @dataclass(frozen=True)
 class WhatIfChange:
-    key: str
+    setting: str
     value: Any
     outcome: Outcome
     is_rerouted: bool  # a request went to another replica, so the setting itself may deserve no credit
@@ -46,13 +46,13 @@ def what_if(trace: Trace, most_reruns: int = 600_000) -> Iterator[WhatIf]:
     settings = _settings(scenario)
     changes: tuple[WhatIfChange, ...] = ()
     rerun = 0
-    for tried, (key, value) in enumerate(settings, 1):
+    for tried, (name, value) in enumerate(settings, 1):
         try:
-            other, cost = trace_and_cost(scenario.vary({key: value}), trace.intent)
+            other, cost = trace_and_cost(scenario.vary({name: value}), trace.intent)
         except ScenarioError:  # The setting contradicts another one.
             other, cost = trace, 0
         if other.outcome is not trace.outcome:
-            changes += (WhatIfChange(key, value, other.outcome, _may_be_routing(trace, other)),)
+            changes += (WhatIfChange(name, value, other.outcome, _may_be_routing(trace, other)),)
         yield WhatIf(changes, tried, len(settings))
         rerun += cost * len(scenario.hops)
         if rerun > most_reruns:
@@ -72,17 +72,17 @@ def second_design(scenario: Scenario, against: Against) -> dict[str, Any]:
             raise ScenarioError(f"no such strategy, file or preset{hint}", source=against) from error
         raise
     shared = ("seed",) if other.faults else ("seed", "faults")
-    return {key: value for key, value in changes_between(scenario, other).items() if key not in shared}
+    return {name: value for name, value in changes_between(scenario, other).items() if name not in shared}
 
 
 def _settings(scenario: Scenario) -> list[tuple[str, Any]]:
     """The hops take turns, so that each has had some if the search is cut short."""
     by_hop = (
         [
-            (key.name, value)
-            for key in hop_settings(hop).values()
-            for value in key.tries
-            if value != key.get(scenario) and not key.why_idle(scenario)
+            (setting.name, value)
+            for setting in hop_settings(hop).values()
+            for value in setting.tries
+            if value != setting.get(scenario) and not setting.why_idle(scenario)
         ]
         for hop in scenario.hops
     )

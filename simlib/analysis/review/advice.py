@@ -1,4 +1,4 @@
-"""Up to three alternative sets of known fixes for a design, each judged as the gate would judge it.
+"""Find up to three alternative sets of known fixes for a design, and judge each as the gate would.
 
 The fixes that need no third party are chosen first, and a third party's are only added on top of them. Then each side
 is tried alone. All of that takes only small trials. The sets that are worth offering then get the gate's judgement, and
@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from simlib.analysis.progress import Job, Progress, part
 from simlib.analysis.review.advised import Advised, Alternative
-from simlib.analysis.review.chooser import LEAST_GAIN, Chooser, Plan, Steps, Trial
+from simlib.analysis.review.chooser import LEAST_GAIN, Chooser, FixSet, Steps, Trial
 from simlib.analysis.review.evaluation import Evaluation, evaluate
 from simlib.analysis.review.fixes import AGENT, BUILDERS, CALLER, PLATFORM, THIRD_PARTY, rank
 from simlib.analysis.review.requirements import USUAL_SHARE, requirements_of
@@ -122,7 +122,7 @@ class _Adviser:
         self._proposed = found
         return first
 
-    def _choose_first(self, plan: Plan) -> Steps[Trial]:
+    def _choose_first(self, plan: FixSet) -> Steps[Trial]:
         """The other teams build on this choice, so a larger sample first looks for what its trial was too small for."""
         chooser = self._chooser
         while True:
@@ -187,11 +187,11 @@ class _Adviser:
         old, new = self._advised.sample, trial.sample
         after = judged.evaluation if judged else Evaluation(trial.design, before.requirements, None, new)
         is_lost = any(was.met and now.met is False for was, now in zip(before.results, after.results, strict=True))
-        is_harmful = new.mean("bad") > 2 * old.mean("bad") + USUAL_SHARE
+        is_worse = new.mean("bad") > 2 * old.mean("bad") + USUAL_SHARE
         is_warned = judged and (
             (why_unknown(new) and not why_unknown(old)) or len(warnings_for(new)) > len(warnings_for(old))
         )
-        return self._gain(trial) >= LEAST_GAIN and not (is_warned or is_lost or is_harmful)
+        return self._gain(trial) >= LEAST_GAIN and not (is_warned or is_lost or is_worse)
 
     def _gain(self, trial: Trial) -> float:
         return self._chooser.shortfall(self._chooser.baseline) - self._chooser.shortfall(trial)

@@ -31,7 +31,7 @@ from simlib.scenario.schema import Scenario
 
 _Answer = TypeVar("_Answer")
 Steps: TypeAlias = Generator[Progress[Any], None, _Answer]
-Plan: TypeAlias = frozenset[Placed]
+FixSet: TypeAlias = frozenset[Placed]
 
 LEAST_GAIN = 0.15  # A shortfall is a sum of logarithms, so this is about 15% fewer bad outcomes.
 _MOST_REJECTED = 4
@@ -43,7 +43,7 @@ _MARGIN = 0.7  # A count that is only just within its limit would leave the gate
 
 @dataclass(eq=False)
 class Trial:
-    plan: Plan
+    plan: FixSet
     fixed: Fixed  # It also has the fixes that follow from the plan.
     sample: Sample
     search: QuickSearch
@@ -86,7 +86,7 @@ class Chooser:
         if verdict:
             self._counterexamples += counterexamples(verdict, self._required.holds)
 
-    def choose(self, start: Plan, builders: Collection[str], settled: Plan = frozenset()) -> Steps[Trial]:
+    def choose(self, start: FixSet, builders: Collection[str], settled: FixSet = frozenset()) -> Steps[Trial]:
         """Return the best design that these builders can make. The fixes in `settled` are not pruned."""
         # A retry that was chosen without a third party gets its downstream key now, if there is one to build it.
         companions = (other for each in start for other in each.companions(self._original.design))
@@ -94,7 +94,7 @@ class Chooser:
         best = yield from self._try(frozenset(each for each in start if each.fix.builder in builders), builders)
         if not best or self.shortfall(best) > self.shortfall(self.baseline):
             best = (yield from self._try(frozenset(), builders)) or self.baseline
-        rejected: set[Plan] = set()
+        rejected: set[FixSet] = set()
         while self.shortfall(best) >= LEAST_GAIN and (better := (yield from self._add(best, builders, rejected))):
             best = better
         settled |= {each for each in best.plan if each.fix.is_repair and self._required.are_defaults}
@@ -149,9 +149,9 @@ class Chooser:
     def _stands(self, example: Example, trial: Trial) -> bool:
         return self._cured(example, trial.design) < 1
 
-    def _add(self, now: Trial, builders: Collection[str], rejected: set[Plan]) -> Steps[Trial | None]:
+    def _add(self, now: Trial, builders: Collection[str], rejected: set[FixSet]) -> Steps[Trial | None]:
         examples, design = dict(self._examples(now)), now.design
-        cures: dict[Plan, dict[Example, float]] = {}
+        cures: dict[FixSet, dict[Example, float]] = {}
         for group in self._candidates(now, examples, builders):
             fixed = Fixed(design).with_fixes(group - now.plan, self._keep)
             if (added := frozenset(step.placed for step in fixed.steps)) and added not in (*rejected, *cures):
@@ -165,13 +165,14 @@ class Chooser:
         fallbacks = [added for added in ranked if any(each.fix.is_fallback for each in added)]
         ranked = [added for added in ranked if added not in fallbacks]
         # Candidates that cure different examples are first tried together, which saves most of the trials.
-        apart: list[Plan] = []
+        apart: list[FixSet] = []
         for added in ranked:
             if not any(
                 cures[other].get(each, 0) > 0 for other in apart for each in cures[added] if cures[added][each] > 0
             ):
                 apart.append(added)
-        for parts in [apart] * (len(apart) > 1) + [[added] for added in ranked[:_MOST_REJECTED] + fallbacks[:2]]:
+        singly = [[added] for added in ranked[:_MOST_REJECTED] + fallbacks[:2]]
+        for parts in [apart, *singly] if len(apart) > 1 else singly:
             rejected.add(added := frozenset(chain(*parts)))
             # A property may have several holes, so closing one need not show as a gain yet.
             closes_one = any(
@@ -183,7 +184,7 @@ class Chooser:
                 return trial
         return None
 
-    def _candidates(self, now: Trial, examples: Collection[Example], builders: Collection[str]) -> Iterator[Plan]:
+    def _candidates(self, now: Trial, examples: Collection[Example], builders: Collection[str]) -> Iterator[FixSet]:
         """Give each fix that removes a cause, on one hop and on all: alone, with its companions, and with theirs."""
         design = now.design
         for fix in (fix for fix in FIXES.values() if fix.builder in builders):
@@ -242,13 +243,13 @@ class Chooser:
         found = yield from self._try(now.plan - {placed}, builders)
         return found if found and self.shortfall(found) - self.shortfall(now) < LEAST_GAIN else None
 
-    def _try(self, plan: Plan, builders: Collection[str]) -> Steps[Trial | None]:
+    def _try(self, plan: FixSet, builders: Collection[str]) -> Steps[Trial | None]:
         fixed = self._fixed(plan, builders)
         if _warnings(fixed.design) - self._unavoidable:
             return None
         return (yield from self._trial(plan, fixed))
 
-    def _trial(self, plan: Plan, fixed: Fixed) -> Steps[Trial]:
+    def _trial(self, plan: FixSet, fixed: Fixed) -> Steps[Trial]:
         if (design := fixed.design) not in self._trials:
             search, holds = QuickSearch(design, self.requirements_for(design)), self._required.holds
             yield from search.steps()
@@ -259,7 +260,7 @@ class Chooser:
         self._trials[design].plan = plan
         return self._trials[design]
 
-    def _fixed(self, plan: Plan, builders: Collection[str]) -> Fixed:
+    def _fixed(self, plan: FixSet, builders: Collection[str]) -> Fixed:
         """Apply a plan, and what follows from it: deadlines that nest, and windows that cover the retries."""
         fixed = self._original.with_fixes(plan, self._keep)
 

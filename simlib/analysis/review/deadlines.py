@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from simlib.analysis.worst_case import FaultSchedule, always, without_faults, worst_case_run, worst_case_trace
+from simlib.analysis.worst_case import FaultSchedule, always, one_calm_intent, worst_case_run, worst_case_trace
 from simlib.model import SECOND, TooManySteps
 from simlib.model.engine.causes import ClientReason, EndReason
 from simlib.model.engine.states import BELIEFS, ClientState
@@ -84,8 +84,8 @@ def early_give_up(scenario: Scenario, hop: str) -> EarlyGiveUp | None:
 
 
 def _with_an_endless_task(scenario: Scenario, hop: str) -> Scenario:
-    design = without_faults(scenario)
-    own = {key.local_name: key.get(design) for key in hop_settings(hop).values() if key.local_name in SETTINGS}
+    design = one_calm_intent(scenario)
+    own = {each.local_name: each.get(design) for each in hop_settings(hop).values() if each.local_name in SETTINGS}
     return Scenario().vary({**own, **_NO_CALLS, "server.work": LONGEST_DURATION, "workload.intents": 1})
 
 
@@ -108,7 +108,7 @@ def _for_a_patient_caller(scenario: Scenario, hop: str) -> Scenario:
     top = scenario.hops[hop].server
     calls = {"server.work": top.work, "server.calls": top.calls, "server.call_order": top.call_order}
     agents = {name: scenario.agents[name] for name in hops_below(scenario, hop)}
-    return without_faults(Scenario(client={"timeout": LONGEST_DURATION, "attempts": 1}).vary(calls, agents=agents))
+    return one_calm_intent(Scenario(client={"timeout": LONGEST_DURATION, "attempts": 1}).vary(calls, agents=agents))
 
 
 @lru_cache(maxsize=256)

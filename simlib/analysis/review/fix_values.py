@@ -1,4 +1,4 @@
-"""The settings of known fixes that depend on the design. Each function gives them for one hop, or none if unsuited."""
+"""Work out the settings of fixes that depend on the design. Each function gives one hop's, or none if unsuited."""
 
 import math
 from typing import Any, TypeAlias
@@ -7,7 +7,7 @@ from simlib.analysis.review.deadlines import early_give_up, hops_below
 from simlib.analysis.review.window import smallest_window
 from simlib.analysis.search.bounds import bounds_of
 from simlib.analysis.search.compiled import LONGEST
-from simlib.analysis.worst_case import always, without_faults, worst_case_trace
+from simlib.analysis.worst_case import always, one_calm_intent, worst_case_trace
 from simlib.model import MOST_STEPS
 from simlib.model.engine.trace import Sent
 from simlib.scenario.hops import prefix_of
@@ -186,7 +186,7 @@ def _keyed(design: Scenario, hop: str, name: str) -> Settings:
 def _sends_within(seconds: float, fault: str, design: Scenario, hop: str) -> int:
     """Count the attempts that a client makes in this time, if each one meets this fault."""
     client = {"attempts": _MOST_ATTEMPTS, "retry_on": ["timeout", "refusal"]}
-    patient = without_faults(design).vary({f"{prefix_of(hop)}client": client})
+    patient = one_calm_intent(design).vary({f"{prefix_of(hop)}client": client})
     records = worst_case_trace(patient, {(hop, "send.request"): always(fault)}, MOST_STEPS).records
     sent = (each for each in records if isinstance(each, Sent))
     times = [each.time for each in sent if (each.hop, each.sender, each.step) == (hop, "client", "send.request")]

@@ -14,7 +14,7 @@ from simlib.analysis.sampling.sampler import sampling, trial_of, trial_size
 from simlib.errors import LabError
 from simlib.scenario.measures import BAD_OUTCOMES
 from simlib.scenario.schema import Scenario
-from simlib.scenario.settings import Setting, find_setting, settings_of
+from simlib.scenario.settings import Setting, find_setting, settings_of, settings_set
 from simlib.scenario.spread import Spread
 from simlib.scenario.traits import Trait
 
@@ -71,7 +71,7 @@ def varying(sample: Sample, intents: int | None) -> Job[Sensitivity]:
 def assumed_absent(scenario: Scenario) -> list[str]:
     """Name the settings of troubles that every real system has, and that this design has on no hop."""
     settings = settings_of(scenario, Trait.INEVITABLE).values()
-    present = {each.local_name for each in settings if each.is_set(scenario)}
+    present = {each.local_name for each in settings_set(scenario, Trait.INEVITABLE)}
     return list(dict.fromkeys(each.local_name for each in settings if each.local_name not in present))
 
 

@@ -12,7 +12,7 @@ from simlib.analysis.review.requirements import bad_measures
 from simlib.analysis.sampling.caveats import why_unknown
 from simlib.analysis.sampling.intervals import Estimate, difference, estimate_of
 from simlib.analysis.sampling.sample import Sample
-from simlib.analysis.worst_case import without_faults, worst_case_run, worst_case_trace
+from simlib.analysis.worst_case import one_calm_intent, worst_case_run, worst_case_trace
 from simlib.model import TooManySteps
 from simlib.model.engine.states import BELIEFS, ClientState
 from simlib.model.engine.trace import EventKind, Note
@@ -122,7 +122,7 @@ def _healthy_work(before: Scenario, after: Sample) -> list[Regression]:
 
 def _has_ending(ending: str, design: Scenario, hop: str, work: float) -> bool:
     """Say whether a task of this duration at one agent ends in this way, when nothing else is unusual."""
-    calm = without_faults(design).vary({f"{prefix_of(hop)}server.work": round(work, 6)})
+    calm = one_calm_intent(design).vary({f"{prefix_of(hop)}server.work": round(work, 6)})
     if ending == GIVEN_UP:  # This needs no trace, which would take most of the time.
         return BELIEFS[worst_case_run(calm, {}, _MOST_STEPS).belief[1]] is not ClientState.SUCCEEDED
     records = worst_case_trace(calm, {}, _MOST_STEPS).records

@@ -29,7 +29,7 @@ _PICKED = 12
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """Some intents of one run, with their random draws and faults, which add to a measure under `design`."""
+    """These intents of one run, with their random draws and faults, add to a measure under `design`."""
 
     design: Scenario
     setup: RunSetup

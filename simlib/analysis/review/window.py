@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeAlias
 
-from simlib.analysis.worst_case import FaultRule, FaultSchedule, after, always, only, without_faults, worst_case_trace
+from simlib.analysis.worst_case import FaultRule, FaultSchedule, after, always, one_calm_intent, only, worst_case_trace
 from simlib.model import TooManySteps
 from simlib.model.engine.causes import DedupMiss
 from simlib.model.engine.states import NEW_TASKS
 from simlib.model.engine.trace import Admission, KeyClaim, Sent, Trace
 from simlib.scenario.hops import FIRST_HOP, prefix_of
 from simlib.scenario.schema import Hop, Scenario
-from simlib.scenario.settings import hop_settings, settings_of
+from simlib.scenario.settings import defaults_of, hop_settings, settings_set
 from simlib.scenario.spread import Spread, p99
 from simlib.scenario.traits import Trait
 from simlib.scenario.units import DAY, LONGEST_DURATION
@@ -41,7 +41,7 @@ class Window:
 def smallest_window(scenario: Scenario, hop: str = FIRST_HOP, most_steps: int = 200_000) -> Window:
     """Return the smallest whole number of seconds that is later than the last resend."""
     # No worst-case run uses the fault rates that have sliders. Without them, a drag finds its answer in the cache.
-    changes = {name: key.default for name, key in settings_of(scenario, Trait.FAULT).items() if key.slider}
+    changes = defaults_of(setting for setting in settings_set(scenario, Trait.FAULT) if setting.slider)
     changes |= {f"{prefix_of(each)}dedup.window": LONGEST_DURATION for each in scenario.hops}
     try:
         last, keeps_key = _last_resend(scenario.vary(changes), hop, most_steps)
@@ -87,9 +87,9 @@ def _key_ages(admissions: list[Admission]) -> Iterator[float]:
 
 def _worst_runs(scenario: Scenario, hop: str, latency: float, most_steps: int) -> Iterator[Trace]:
     """Run every schedule. In the first run, no send is answered."""
-    quick = without_faults(scenario, network={"latency": 0}, server={"replicas": 1, "work": 0})
+    quick = one_calm_intent(scenario, network={"latency": 0}, server={"replicas": 1, "work": 0})
     quick = quick.vary({f"{prefix_of(hop)}network.latency": latency})
-    restarts = any(key.fault_in_mind(scenario) == "restart" for key in hop_settings(hop).values())
+    restarts = any(each.fault_in_mind(scenario) == "restart" for each in hop_settings(hop).values())
     for design, schedule in _unanswered_sends(quick, hop, restarts, bool(scenario.hops[hop].network.duplication)):
         yield worst_case_trace(design, schedule, most_steps)
     yield from _late_setbacks(quick, hop, restarts, _longest_work(scenario.hops[hop]), most_steps)

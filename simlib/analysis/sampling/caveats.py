@@ -9,7 +9,7 @@ from simlib.analysis.sampling.intervals import student
 from simlib.analysis.sampling.plan import FEWEST_RESTARTS, Scheme, intents_to_see_restarts, one_offs, warm_up_intents
 from simlib.analysis.sampling.restarts import restarts_of
 from simlib.analysis.sampling.sample import Sample
-from simlib.analysis.worst_case import only, without_faults, worst_case_trace
+from simlib.analysis.worst_case import one_calm_intent, only, worst_case_trace
 from simlib.model import MOST_STEPS
 from simlib.model.engine.causes import CrashCause
 from simlib.model.engine.trace import EventKind, Note
@@ -108,7 +108,7 @@ def _too_few_restarts(sample: Sample, hop: str, cause: CrashCause | None, seen: 
 
 def _stops_hung_work(scenario: Scenario, hop: str) -> bool:
     hang = {(hop, "before_effect"): only(1, "hang")}
-    trace = worst_case_trace(without_faults(scenario, server={"work": 0}), hang, MOST_STEPS)
+    trace = worst_case_trace(one_calm_intent(scenario, server={"work": 0}), hang, MOST_STEPS)
     notes = (record for record in trace.records if isinstance(record, Note) and record.hop == hop)
     return any(note.kind is EventKind.KILLED and note.execution == 1 for note in notes)
 

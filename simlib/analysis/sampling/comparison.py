@@ -85,5 +85,5 @@ def _measure(label: str, sample: Sample, base: tuple[Sample, Measured] | None) -
 
 def _other_assumptions(first: Scenario, other: Scenario) -> list[str]:
     """Of the settings that the model never reads, only the daily traffic shows in a figure."""
-    keys = (key for key in map(find_setting, differences(first, other)) if key.role == "assumption")
-    return [key.name for key in keys if Trait.UNSIMULATED not in key.traits or key.name == "workload.per_day"]
+    changed = (each for each in map(find_setting, differences(first, other)) if each.role == "assumption")
+    return [each.name for each in changed if Trait.UNSIMULATED not in each.traits or each.name == "workload.per_day"]

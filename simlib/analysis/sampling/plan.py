@@ -19,7 +19,7 @@ from simlib.model.engine.causes import CrashCause
 from simlib.scenario.hops import FIRST_HOP
 from simlib.scenario.preconditions import UNDOS
 from simlib.scenario.schema import Scenario, interactions, is_random, settings_with
-from simlib.scenario.settings import settings_of
+from simlib.scenario.settings import defaults_of, settings_set
 from simlib.scenario.spread import p99
 from simlib.scenario.traits import Trait
 from simlib.scenario.units import DAY
@@ -181,8 +181,7 @@ def trial_run(design: Scenario) -> TrialRun:
 
 @lru_cache(maxsize=64)
 def _trial_run(design: Scenario) -> TrialRun:
-    timed = settings_of(design, Trait.FAULT | Trait.SHARED)
-    untimed = {name: key.default for name, key in timed.items() if key.is_set(design)}
+    untimed = defaults_of(settings_set(design, Trait.FAULT | Trait.SHARED))
     try:
         ledger = run(design.vary(untimed), most_steps=_TRIAL_STEPS)
     except TooManySteps:

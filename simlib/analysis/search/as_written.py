@@ -1,4 +1,4 @@
-"""Counterexamples from plain runs of the file as written, with its load, its jitter and its slow messages.
+"""Find counterexamples in plain runs of the file as written, with its load, its jitter and its slow messages.
 
 Several versions of the file are run. With its faults off, any violation takes no fault. As it is, an intent's
 violation takes the faults that this intent met. With its faults made common, rare faults meet the load too; a violation
@@ -48,7 +48,7 @@ class _FaultMet(NamedTuple):
 
 
 class _FaultLog(Decisions):
-    """Plain sampling that notes every fault, scripted or random, at the step where it occurs."""
+    """It samples plainly, and notes every fault, scripted or random, at the step where it occurs."""
 
     watches_every_intent = True
 
@@ -202,7 +202,7 @@ class WrittenSample:
 
 
 class _TimedFaults:
-    """The outages, busy periods, crashes and deploys of a run. An intent meets those that overlap its life."""
+    """It lists a run's outages, busy periods, crashes and deploys. An intent meets those that overlap its life."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._faults: list[_FaultMet] = []
@@ -296,12 +296,16 @@ def _with_common_faults(ledger: Ledger) -> Scenario:
     """Make the faults of this run's scenario common enough to meet its load, yet rare enough to come singly."""
     scenario, changes = ledger.scenario, dict[str, Any](_repeated(ledger.scenario))
     intents = scenario.workload.intents
-    for key in fault_settings(scenario):
-        hop = ledger.agents[key.hop] if key.hop else ledger
-        if key.kind.name == "rate" and not (key.local_name == "server.hang_rate" and hop.settings.server.workers):
-            changes[key.name] = _COMMON_RATE * intents / max(sum(hop.calls), intents)
-        elif key.local_name in _RESTARTS:
-            changes[key.name] = min(key.get(scenario), max(intents * scenario.workload.interval / _COMMON_RESTARTS, 1))
+    for setting in fault_settings(scenario):
+        hop = ledger.agents[setting.hop] if setting.hop else ledger
+        if setting.kind.name == "rate" and not (
+            setting.local_name == "server.hang_rate" and hop.settings.server.workers
+        ):
+            changes[setting.name] = _COMMON_RATE * intents / max(sum(hop.calls), intents)
+        elif setting.local_name in _RESTARTS:
+            changes[setting.name] = min(
+                setting.get(scenario), max(intents * scenario.workload.interval / _COMMON_RESTARTS, 1)
+            )
     return scenario.vary(changes)
 
 

@@ -37,7 +37,7 @@ def bounds_of(scenario: Scenario, faults: int = 2) -> Bounds:
 
 def kinds_for(scenario: Scenario) -> tuple[str, ...]:
     """Return the usual kinds of fault, and each other kind that a setting or a scripted fault refers to."""
-    named = {key.fault_in_mind(scenario) for key in settings_of(scenario).values()}
+    named = {setting.fault_in_mind(scenario) for setting in settings_of(scenario).values()}
     named |= {fault.do for fault in scenario.faults}
     return tuple(kind for kind in KINDS if kind in USUAL_KINDS or kind in named)
 

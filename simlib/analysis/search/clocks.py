@@ -1,4 +1,4 @@
-"""The clocks of an observed run. They remember what the model expects, and one of them skips idle polls."""
+"""The clocks of an observed run remember what the model expects, and one of them skips idle polls."""
 
 from dataclasses import dataclass
 from math import ceil, inf

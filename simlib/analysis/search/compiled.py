@@ -1,4 +1,4 @@
-"""A situation made ready for many runs, and what varies between those runs: the faults and the task durations."""
+"""Prepare a situation for many runs, between which only the faults and the task durations vary."""
 
 import math
 from dataclasses import dataclass
@@ -19,8 +19,12 @@ SHORTEST, MEDIAN, SLOW, LONGEST = 1 - 1e-6, 0.5, 0.01, 1e-6
 _NORMAL = NormalDist()
 
 StepPass = tuple[str, str, int, int]  # a hop, a step, an intent, and which pass of that step it is
-Source = tuple[str, str]  # a hop, and the setting that a duration is drawn from: "work", "undo_work" or "answer_after"
-ExecutionId = tuple[Source, int, int]  # with an intent, and which of its executions or a person's answers there it is
+DurationSource = tuple[
+    str, str
+]  # a hop, and the setting that a duration is drawn from: "work", "undo_work" or "answer_after"
+ExecutionId = tuple[
+    DurationSource, int, int
+]  # with an intent, and which of its executions or a person's answers there it is
 
 
 class PlannedFault(NamedTuple):
@@ -77,7 +81,7 @@ def searched_range(spread: Spread) -> tuple[float, float]:
     return spread.exceeded_by(SHORTEST), spread.max or spread.exceeded_by(LONGEST)
 
 
-def spreads_of(scenario: Scenario) -> dict[Source, Spread]:
+def spreads_of(scenario: Scenario) -> dict[DurationSource, Spread]:
     """Return the spreads whose durations are searched."""
     times = {
         (name, setting): getattr(section, setting)

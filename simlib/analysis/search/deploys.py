@@ -1,4 +1,4 @@
-"""Situations in which an intent meets a rolling deploy."""
+"""Set up the situations in which an intent meets a rolling deploy."""
 
 from simlib.analysis.search.compiled import Situation
 from simlib.model import run

@@ -21,14 +21,14 @@ from simlib.analysis.search.compiled import (
     CompiledScenario,
     DurationRange,
     Durations,
+    DurationSource,
     ExecutionId,
     Schedule,
-    Source,
 )
 from simlib.analysis.search.observed import ObservedRun
 from simlib.analysis.search.signature import signature_of
 
-Hints = frozenset[tuple[Source, float]]  # durations at which the runs of a like schedule changed
+Hints = frozenset[tuple[DurationSource, float]]  # durations at which the runs of a like schedule changed
 _CLOSE = 1.2
 
 
@@ -50,7 +50,7 @@ class DurationInterval(NamedTuple):
     summary: RunSummary
 
 
-class _Point(NamedTuple):
+class _SweptRun(NamedTuple):
     duration: float
     summary: RunSummary
     breakpoints: list[float]  # as durations
@@ -79,7 +79,7 @@ class DurationSearch:
     ) -> None:
         self._compiled, self._schedule, self._allowance = compiled, schedule, allowance
         self.hints = set(hints)
-        self.changes: set[tuple[Source, float]] = set()  # hints for the schedules that add to this one
+        self.changes: set[tuple[DurationSource, float]] = set()  # hints for the schedules that add to this one
         self.runs = self.effort = 0
         self.simplest: dict[int, RunSummary] = {}  # of each signature
         self._ends_seen: set[tuple[int, int, ExecutionId]] = set()  # a signature, its end, and what was swept there
@@ -101,10 +101,10 @@ class DurationSearch:
         Once the effort passes `coarse_after`, it no longer looks between close durations that violate the same things.
         """
         possible = self._compiled.ranges[execution[0]]
-        known = _Point(start.executions[execution], start, [start.executions[execution]])
+        known = _SweptRun(start.executions[execution], start, [start.executions[execution]])
         points = {known.duration: known}
         for duration in {possible.at[SHORTEST], possible.at[LONGEST]} - {known.duration}:
-            points[duration] = self._point(start, execution, duration)
+            points[duration] = self._run_at(start, execution, duration)
         changes: list[tuple[float, float]] = []  # the last duration before each, and the first after it
         pairs = list(pairwise(points[duration] for duration in sorted(points)))
         while pairs:
@@ -122,7 +122,7 @@ class DurationSearch:
                 self.changes.add((execution[0], possible.rounded(start_of_gap)))
                 self.hints.add((execution[0], possible.rounded(start_of_gap)))
             else:
-                points[within] = between = self._point(start, execution, within)
+                points[within] = between = self._run_at(start, execution, within)
                 pairs += [(shorter, between), (between, longer)]
                 yield
 
@@ -187,7 +187,9 @@ class DurationSearch:
         earlier = self._swept.get(execution, ())
         return any(all(duration_of(other, durations) == duration for other, duration in met.items()) for met in earlier)
 
-    def _where_to_look(self, source: Source, shorter: _Point, longer: _Point, start: float, end: float) -> float | None:
+    def _where_to_look(
+        self, source: DurationSource, shorter: _SweptRun, longer: _SweptRun, start: float, end: float
+    ) -> float | None:
         """Choose a duration in the gap: beside a hint, or else between the middle two of the known breakpoints."""
         possible = self._compiled.ranges[source]
         beside_hints = (hint + side * possible.grain for of, hint in self.hints if of == source for side in (-1, 1))
@@ -202,9 +204,9 @@ class DurationSearch:
         ]
         return durations[len(durations) // 2] if durations else None
 
-    def _point(self, start: RunSummary, execution: ExecutionId, duration: float) -> _Point:
+    def _run_at(self, start: RunSummary, execution: ExecutionId, duration: float) -> _SweptRun:
         run = self._run(start.durations.but(execution, duration), execution)
-        return _Point(duration, self._keep(run), [duration + point for point in run.breakpoints])
+        return _SweptRun(duration, self._keep(run), [duration + point for point in run.breakpoints])
 
     def _run(self, durations: Durations, varied: ExecutionId | None = None) -> ObservedRun:
         if self.effort >= self._allowance:
@@ -223,11 +225,11 @@ class DurationSearch:
         return summary
 
 
-def _are_close(shorter: _Point, longer: _Point) -> bool:
+def _are_close(shorter: _SweptRun, longer: _SweptRun) -> bool:
     return shorter.summary.broken.keys() == longer.summary.broken.keys() and longer.duration < _CLOSE * shorter.duration
 
 
-def _gap(shorter: _Point, longer: _Point, possible: DurationRange) -> tuple[float, float]:
+def _gap(shorter: _SweptRun, longer: _SweptRun, possible: DurationRange) -> tuple[float, float]:
     """Return the durations between two points that neither of their runs stands for."""
     start = min((point for point in shorter.breakpoints if point >= shorter.duration), default=math.inf)
     end = max((point for point in longer.breakpoints if point <= longer.duration), default=-math.inf)

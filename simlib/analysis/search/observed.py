@@ -1,4 +1,4 @@
-"""One run under a fault schedule, which notes the steps that it passes and the properties that it violates."""
+"""Run a fault schedule once, and note the steps that the run passes and the properties that it violates."""
 
 from collections.abc import Callable
 from functools import cached_property

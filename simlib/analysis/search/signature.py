@@ -1,4 +1,4 @@
-"""The signature of a run: what happened, and in what order wherever one thing can affect another, but not when.
+"""A run's signature says what happened, and in what order wherever one thing can affect another, but not when.
 
 Polls are left out, and so is the order among the events of different tasks. Runs with one signature count as the same.
 """

@@ -7,7 +7,7 @@ from simlib.analysis.search.compiled import Situation
 from simlib.model import opening_messages
 from simlib.scenario.hops import prefix_of
 from simlib.scenario.schema import Interaction, Scenario, interactions, settings_with
-from simlib.scenario.settings import SETTINGS, Setting, settings_of
+from simlib.scenario.settings import SETTINGS, Setting, defaults_of, settings_set
 from simlib.scenario.traits import Trait
 from simlib.scenario.units import format_duration
 
@@ -27,12 +27,12 @@ def situations_of(scenario: Scenario) -> list[Situation]:
 
 def fault_settings(scenario: Scenario) -> list[Setting]:
     """List the settings that bring faults. An agent that always fails or rejects is a design, and not a fault."""
-    errors = [key for key in _set(scenario, Trait.AGENT_ERROR) if key.get(scenario) < 1]
-    return [key for key in _set(scenario, Trait.FAULT) if key.name != "lengths"] + errors
+    errors = [each for each in settings_set(scenario, Trait.AGENT_ERROR) if each.get(scenario) < 1]
+    return [each for each in settings_set(scenario, Trait.FAULT) if each.name != "lengths"] + errors
 
 
 def without_faults(scenario: Scenario) -> Scenario:
-    return scenario.vary({key.name: key.default for key in fault_settings(scenario)})
+    return scenario.vary(defaults_of(fault_settings(scenario)))
 
 
 def questions(scenario: Scenario) -> _Choices:
@@ -44,8 +44,8 @@ def questions(scenario: Scenario) -> _Choices:
     }
     never = dict.fromkeys(names.values(), 0)
     each = {
-        f"{hop} asking for input" if hop else "an agent that asks for input": never | {key: 1}
-        for hop, key in names.items()
+        f"{hop} asking for input" if hop else "an agent that asks for input": never | {name: 1}
+        for hop, name in names.items()
     }
     return {"": never, **each, **({"all agents asking for input": dict.fromkeys(never, 1)} if len(names) > 1 else {})}
 
@@ -64,8 +64,8 @@ def jitter_ends(scenario: Scenario) -> _Choices:
 def pairs(scenario: Scenario) -> _Choices:
     """Find each way in which two intents can meet on a key or a context, from the messages that they would send."""
     callers, alone = scenario.workload.clients, scenario.vary(_one_quiet_intent(scenario))
-    rates = {key.name: key.get(scenario) for key in _set(scenario, Trait.COLLIDING | Trait.RANDOM)}
-    kept = {key.name: key.get(scenario) for key in _set(scenario, Trait.COLLIDING)}
+    rates = {each.name: each.get(scenario) for each in settings_set(scenario, Trait.COLLIDING | Trait.RANDOM)}
+    kept = {each.name: each.get(scenario) for each in settings_set(scenario, Trait.COLLIDING)}
     # Each way has how many intervals apart the two begin, and what makes them meet.
     ways = [(callers, kept | dict(zip(rates, each, strict=True))) for each in product(*map(_possible, rates.values()))]
     if callers > 1:
@@ -82,14 +82,10 @@ def pairs(scenario: Scenario) -> _Choices:
 
 
 def _one_quiet_intent(scenario: Scenario) -> dict[str, Any]:
-    keys = fault_settings(scenario) + _set(scenario, Trait.COLLIDING)
+    quiet = defaults_of(fault_settings(scenario) + settings_set(scenario, Trait.COLLIDING))
     alone = {"workload.intents": 1, "workload.clients": 1, "workload.arrivals": "fixed", "lengths": ()}
     is_drawn = any(not isinstance(value, float) for value in settings_with(scenario, Trait.SPREAD).values())
-    return {key.name: key.default for key in keys} | alone | ({"spreads": "median"} if is_drawn else {})
-
-
-def _set(scenario: Scenario, traits: Trait) -> list[Setting]:
-    return [key for key in settings_of(scenario, traits).values() if key.is_set(scenario)]
+    return quiet | alone | ({"spreads": "median"} if is_drawn else {})
 
 
 def _spaced(scenario: Scenario, intervals: int, words: str, changes: dict[str, Any]) -> _Choices:

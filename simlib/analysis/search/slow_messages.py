@@ -1,4 +1,4 @@
-"""Violations that take one message from the far tail of the latency, which is too rare for a sample to meet.
+"""Find violations that take one message from the far tail of the latency, which is too rare for a sample to meet.
 
 A slow message is not a fault. It is searched as a delay, up to the latency that one message in a million exceeds.
 """

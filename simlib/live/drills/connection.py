@@ -10,7 +10,7 @@ import h11
 
 from simlib.live.wire.http import MAX_BYTES
 
-Headers = list[tuple[bytes, bytes]]
+RawHeaders = list[tuple[bytes, bytes]]
 # These describe one connection or one encoding of a body, so a relay writes its own.
 _HOP_BY_HOP = {
     *(b"host", b"connection", b"keep-alive", b"upgrade", b"http2-settings", b"expect", b"te", b"trailer"),
@@ -22,7 +22,7 @@ _HOP_BY_HOP = {
 class IncomingRequest(NamedTuple):
     verb: str
     target: bytes  # It has the path and the query.
-    headers: Headers
+    headers: RawHeaders
     body: bytes
 
 
@@ -30,7 +30,7 @@ class BadRequest(Exception):
     """The relay will not forward this request."""
 
 
-def forwarded_headers(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+def forwarded_headers(headers: Iterable[tuple[bytes, bytes]]) -> RawHeaders:
     return [(name, value) for name, value in headers if name.lower() not in _HOP_BY_HOP]
 
 
@@ -89,11 +89,11 @@ class ClientConnection:
             self._http.start_next_cycle()
         return is_reusable
 
-    def reply(self, status: int, headers: Headers, body: bytes) -> None:
+    def reply(self, status: int, headers: RawHeaders, body: bytes) -> None:
         self.write(status, [*headers, (b"content-length", b"%d" % len(body))], body)
         self.end()
 
-    def write(self, status: int, headers: Headers, data: bytes) -> None:
+    def write(self, status: int, headers: RawHeaders, data: bytes) -> None:
         """Send part of a reply's body, after its status and headers if it is the first."""
         if self._http.our_state in (h11.IDLE, h11.SEND_RESPONSE):
             reason = next((each.phrase for each in HTTPStatus if each == status), "")

@@ -21,13 +21,13 @@ class RelayFault(NamedTuple):
 
 
 # Nobody waits for an "unheard" reply. The client leaves an open call with a "hang-up", and the server with a "break".
-Kind = Literal["request", "reply", "unheard", "hang-up", "break"]
+RelayEventKind = Literal["request", "reply", "unheard", "hang-up", "break"]
 
 
 @dataclass(frozen=True)
 class RelayEvent:
     time: float
-    kind: Kind
+    kind: RelayEventKind
     call: RelayedCall
     summary: ReplySummary | None
     step: str
@@ -100,7 +100,12 @@ class RelayLog:
         return list(copies.elements())
 
     def record(
-        self, kind: Kind, call: RelayedCall, summary: ReplySummary | None = None, step: str = "", is_copy: bool = False
+        self,
+        kind: RelayEventKind,
+        call: RelayedCall,
+        summary: ReplySummary | None = None,
+        step: str = "",
+        is_copy: bool = False,
     ) -> RelayEvent:
         """Log an event. If it is a message at a `step`, count it there and hand it the faults that wait for it."""
         self._passes[step] += 1

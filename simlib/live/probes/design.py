@@ -60,7 +60,7 @@ class ServerFacts:
         settings = sorted((name.rpartition(".")[::2], *found) for name, found in self._settings().items())
         for table, rows in groupby(settings, key=lambda row: row[0][0]):
             text += f"\n[{table}]\n" if table else ""
-            text += "".join(f"{_comment(reason)}{key} = {dump_value(value)}\n" for (_, key), value, reason in rows)
+            text += "".join(f"{_comment(reason)}{name} = {dump_value(value)}\n" for (_, name), value, reason in rows)
         return text
 
     def _settings(self) -> dict[str, tuple[object, str]]:

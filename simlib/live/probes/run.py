@@ -68,7 +68,7 @@ def most_tasks(chosen: dict[str, Probe]) -> int:
 
 
 async def run(session: ProbeSession, chosen: dict[str, Probe], *, is_named: bool) -> ProbeReport:
-    """`is_named` says that the user named the probes. Raises CallFailed if the server accepts no message."""
+    """`is_named` says that the user named the probes. Raise CallFailed if the server accepts no message."""
     client, redact = session.client, session.client.transport.credentials.redact
     if not session.counter:
         session.untested.append(f"the effects themselves (give {option('effects')})")

@@ -17,7 +17,7 @@ from simlib.live.wire.protocol import CallFailed, OutgoingMessage, RemoteTask, n
 
 @dataclass
 class Control:
-    """The first task of a run. Its message was sent once, so the probes compare other tasks with it."""
+    """The message of a run's first task was sent once, so the probes compare other tasks with it."""
 
     message: OutgoingMessage
     watch: TaskWatcher

@@ -13,7 +13,7 @@ from simlib.model.engine.causes import CancelAction, ClientReason, Incident, Sto
 from simlib.model.engine.clock import Waits
 from simlib.model.engine.decisions import Intent
 from simlib.model.engine.ledger import MOVES_PER_INTENT
-from simlib.model.engine.protocol import Error, Listing, Method, Refusal, Reply, Update
+from simlib.model.engine.protocol import Error, Method, Refusal, Reply, TaskList, Update
 from simlib.model.engine.states import CLIENT_MOVES, INPUT_REQUIRED, TERMINAL, ClientState, TaskState
 from simlib.model.engine.trace import EventKind
 from simlib.model.engine.world import World
@@ -140,7 +140,7 @@ class Client:
             if self._deadline:
                 self._stop_at_deadline()
             call = self._open(method, body)
-            reply: Found | Listing = yield call.ended
+            reply: Found | TaskList = yield call.ended
             if call.inbox:
                 self.inbox = call.inbox
             if (
@@ -187,7 +187,7 @@ class Client:
         self._call = call = (ProxiedCall if is_proxied else Call)(link, self._sender, method, body)
         return call
 
-    def _own_task(self, listing: Listing) -> Update | Error:
+    def _own_task(self, listing: TaskList) -> Update | Error:
         own = (task for made_by, task in listing if self.messages.is_own(made_by) and task.task not in self._ignored)
         return next(own, Error.NOT_FOUND)
 

@@ -15,8 +15,8 @@ from simlib.model.engine.clock import Waits
 from simlib.model.engine.protocol import CUT, Error, Refusal, Update
 from simlib.model.engine.states import COMPLETED, FAILED, INPUT_REQUIRED, TERMINAL, ClientState
 
-Step: TypeAlias = Callable[[Client, Reason], Any]
-Next: TypeAlias = tuple[Step, Reason]
+ClientStep: TypeAlias = Callable[[Client, Reason], Any]
+Next: TypeAlias = tuple[ClientStep, Reason]
 _BEGUN, _NEWS, _WAITED = (
     ClientReason.BEGUN,
     ClientReason.NEWS,
@@ -27,7 +27,7 @@ _FAILURES: dict[Reason, str] = {ClientReason.NO_REPLY: "timeout", ClientReason.R
 
 def run_client(client: Client, on_finish: Callable[[], None] | None = None) -> Waits[ClientState]:
     """Run the client's process, and return what it reports. An interrupt stops it."""
-    step: Step = send
+    step: ClientStep = send
     why: Reason = _BEGUN
     try:
         while True:
@@ -165,7 +165,12 @@ def listen(client: Client, why: Reason) -> Waits[Next]:
 
 def after_cut(client: Client, why: Reason) -> Next:
     client.close_stream()
-    steps: dict[str, Step] = {"recover": recover, "resend": try_again, "assume-done": succeed, "assume-failed": fail}
+    steps: dict[str, ClientStep] = {
+        "recover": recover,
+        "resend": try_again,
+        "assume-done": succeed,
+        "assume-failed": fail,
+    }
     return steps[client.config.on_cut], why
 
 
@@ -252,7 +257,7 @@ def stall(client: Client, why: Reason) -> Waits[Next]:
         return _without_task(task)
     if task.state in TERMINAL:
         return follow, _NEWS
-    steps: dict[str, Step] = {"give-up": stop_asking, "new-task": ask_for_new_task}
+    steps: dict[str, ClientStep] = {"give-up": stop_asking, "new-task": ask_for_new_task}
     return steps.get(client.config.on_stall, cancel), why
 
 
@@ -325,7 +330,7 @@ def _without_task(found: Found) -> Next:
     return (stop_asking, ClientReason.NO_LISTING) if found is Error.UNSUPPORTED else (resend, ClientReason.ABSENT)
 
 
-def _unless_it_crashes(client: Client, belief: Step, why: Reason) -> Next:
+def _unless_it_crashes(client: Client, belief: ClientStep, why: Reason) -> Next:
     if not (client.can_crash and client.crashes_at("finishing")):
         return belief, why
     return (restart if client.state in (ClientState.SENDING, ClientState.BACKING_OFF) else crash), ClientReason.RESTART
@@ -340,7 +345,7 @@ def _wants_another_try(client: Client) -> bool:
 
 
 # These steps have a state on the client's graph. The others only choose, and leave the client where it is.
-_STATE_DURING: dict[Step, ClientState] = {
+_STATE_DURING: dict[ClientStep, ClientState] = {
     send: ClientState.SENDING,
     back_off: ClientState.BACKING_OFF,
     back_off_to_read: ClientState.BACKING_OFF,

@@ -1,1 +1,1 @@
-"""Time, chance and the record of a run. It knows no client and no server."""
+"""The engine keeps time, makes random draws and records a run. It knows no client and no server."""

@@ -1,4 +1,4 @@
-"""Simulated time.
+"""The clock keeps simulated time.
 
 How it works. Time is a count of whole microseconds, held in a float, so rounding never decides which of two things
 comes first. Clients and executions are SimPy processes. Messages and timers are callbacks on SimPy's events, because a
@@ -85,7 +85,7 @@ class Waiter(Protocol):
 
 
 class Timeouts:
-    """Deadlines of one length. Most are never reached, so only the earliest one that still could be is scheduled."""
+    """These deadlines have one length. Most are never reached, so only the earliest open one is scheduled."""
 
     def __init__(self, clock: Clock, length: float) -> None:
         self._clock, self._length = clock, length

@@ -19,7 +19,7 @@ _WORTH_A_BATCH, _MOST_BATCHES = 50, 32
 
 
 class Decisions:
-    """The decisions of one run. Times are in microseconds."""
+    """It makes the decisions of one run. Times are in microseconds."""
 
     # To save time, the model calls `faults` only for intents that have a script or a trace, unless this is true.
     watches_every_intent = False

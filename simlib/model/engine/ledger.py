@@ -22,7 +22,7 @@ _TASK_EVENT = Struct("=dihh")
 task_event, TASK_EVENT_SIZE = _TASK_EVENT.pack, _TASK_EVENT.size
 TASK_EVENT = [("time", "f8"), ("task", "i4"), ("move", "i2"), ("chunks", "i2")]
 _FIRST_TASK, _DUPLICATE_TASK, _SUCCEEDED = Entry.FIRST_TASK, Entry.DUPLICATE_TASK, ClientState.SUCCEEDED
-_PLACE_OF = {belief: place for place, belief in enumerate(BELIEFS)}
+_INDEX_OF = {belief: index for index, belief in enumerate(BELIEFS)}
 
 
 class Ledger:
@@ -113,7 +113,7 @@ class Ledger:
         self.useful_work[intent] = self.useful_work[intent] or work
 
     def key_claimed(self, now: float, expires: float) -> int:
-        """Returns the row to give to `key_dropped`."""
+        """Return the row to give to `key_dropped`."""
         self.claim_times.append(now)
         self.claim_ends.append(expires)
         return len(self.claim_ends) - 1
@@ -126,12 +126,12 @@ class Ledger:
         self.windows_left.append(left)
 
     def client_finished(self, intent: int, now: float, belief: ClientState, chunks: list[int] | None) -> None:
-        self.finished[intent], self.belief[intent] = now, _PLACE_OF[belief]
+        self.finished[intent], self.belief[intent] = now, _INDEX_OF[belief]
         if belief is _SUCCEEDED and chunks != self._whole_artifact:
             self.corrupt_artifacts[intent] = 1
 
     def task_events(self) -> list[tuple[float, int, int, int]]:
-        """The rows of the task log, for a run too small to repay an array."""
+        """Return the rows of the task log, for a run too small to repay an array."""
         return list(_TASK_EVENT.iter_unpack(self.task_log))
 
     def hops(self) -> list["Ledger"]:

@@ -16,7 +16,7 @@ _STEPS_OF_A_POLL, _STEPS_OF_A_PING = 3, 2
 
 
 class TooManySteps(ScenarioError):
-    """A run that was stopped for its size."""
+    """A run was stopped for its size."""
 
 
 def run_out(clock: Clock, ledger: Ledger, share_begun: Callable[[], float], most: int) -> Iterator[None]:

@@ -56,8 +56,8 @@ SUBSCRIBE = Method("SubscribeToTask", "subscribe")
 CANCEL = Method("CancelTask", "cancel")
 
 # ListTasks returns each task of a context, with the messageId that made it.
-Listing: TypeAlias = list[tuple[str, Update]]
-Reply: TypeAlias = Update | Error | Refusal | Listing
+TaskList: TypeAlias = list[tuple[str, Update]]
+Reply: TypeAlias = Update | Error | Refusal | TaskList
 
 
 class Signal(Enum):

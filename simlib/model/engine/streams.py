@@ -66,7 +66,7 @@ class RandomStream:
 
 
 class FirstDraws(dict[str, "array[float]"]):
-    """The keys of a batch of consecutive intents, and their first draws at each step.
+    """It holds the keys of a batch of consecutive intents, and their first draws at each step.
 
     These are the same numbers that `uniform` gives one by one, but numpy computes them sooner. They are packed, since
     one intent that hangs keeps its whole batch in memory.
@@ -82,7 +82,7 @@ class FirstDraws(dict[str, "array[float]"]):
 
 
 class Draws:
-    """The draws of many intents on one hop, as arrays."""
+    """It gives the draws of many intents on one hop, as arrays."""
 
     def __init__(self, seed: int, numbers: Sequence[int], hop: str) -> None:
         keys = numbered_key(numbered_key(seed, 1), np.array(numbers, dtype=np.uint64))
@@ -94,7 +94,7 @@ class Draws:
 
 
 class Bursts:
-    """Loss that comes in bursts: a two-state process that can be asked about any moment, in any order.
+    """Bursts of loss follow a two-state process, which can be asked about any moment, in any order.
 
     Bursts end at the marks of a Poisson process. After each mark the link is good for an exponential time, and then
     bad until the next mark. Only that time depends on the rate, so a higher rate only lengthens the bursts.

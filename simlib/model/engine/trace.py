@@ -30,13 +30,13 @@ from simlib.scenario.script import Fault
 
 
 @dataclass(frozen=True, slots=True)
-class _Record:
+class _BaseRecord:
     time: float
     hop: str = field(default="", kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
-class Sent(_Record):
+class Sent(_BaseRecord):
     """A message is sent. A scripted fault can name its `step` and `nth`, unless it is a "ping"."""
 
     step: str
@@ -66,7 +66,7 @@ class Sent(_Record):
 
 
 @dataclass(frozen=True, slots=True)
-class Passed(_Record):
+class Passed(_BaseRecord):
     """A server, its key store or a client passes a step at which a scripted fault can be injected."""
 
     actor: str
@@ -76,7 +76,7 @@ class Passed(_Record):
 
 
 @dataclass(frozen=True, slots=True)
-class Admission(_Record):
+class Admission(_BaseRecord):
     """A server decides on a message. `task` is the one that it made or that the key holds, then in `state`."""
 
     actor: str
@@ -96,7 +96,7 @@ class Admission(_Record):
 
 
 @dataclass(frozen=True, slots=True)
-class KeyClaim(_Record):
+class KeyClaim(_BaseRecord):
     """A key is stored, and from now on other messages see it."""
 
     actor: str
@@ -107,7 +107,7 @@ class KeyClaim(_Record):
 
 
 @dataclass(frozen=True, slots=True)
-class TaskMove(_Record):
+class TaskMove(_BaseRecord):
     actor: str
     task: str
     source: Entry | TaskState
@@ -117,7 +117,7 @@ class TaskMove(_Record):
 
 
 @dataclass(frozen=True, slots=True)
-class ClientMove(_Record):
+class ClientMove(_BaseRecord):
     client: int
     source: ClientState
     target: ClientState
@@ -127,7 +127,7 @@ class ClientMove(_Record):
 
 
 @dataclass(frozen=True, slots=True)
-class Effect(_Record):
+class Effect(_BaseRecord):
     actor: str
     task: str
     execution: int
@@ -198,7 +198,7 @@ OF_A_REPLICA = frozenset(
 
 
 @dataclass(frozen=True, slots=True)
-class Note(_Record):
+class Note(_BaseRecord):
     actor: str
     kind: EventKind
     task: str | None = None
@@ -215,7 +215,7 @@ class Note(_Record):
 
 
 @dataclass(frozen=True, slots=True)
-class Fired(_Record):
+class Fired(_BaseRecord):
     """A scripted fault is injected into the message or step that is the next record."""
 
     fault: Fault

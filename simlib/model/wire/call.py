@@ -173,7 +173,7 @@ class HeldCall:
                 self.request.call.held.remove(self)
 
     def lose(self) -> float:
-        """The client timed out, or the connection was cut. Returns how long the server takes to act on it."""
+        """The client timed out, or the connection was cut. Return how long the server takes to act on it."""
         if not (self.is_open and self.on_loss):
             return 0.0
         on_loss, self.on_loss = self.on_loss, None

@@ -24,7 +24,7 @@ _BAR_LEFT, _BAR_WIDTH, _FOOT = 232, 250, HEIGHT - 18
 _DIFFERENCE, _COSTS = 680, (765, 845, WIDTH - _MARGIN)  # the right edges of those columns
 
 
-class _Box(NamedTuple):
+class _Rectangle(NamedTuple):
     x: float
     y: float
     width: float
@@ -46,7 +46,7 @@ def answer_picture(answer: Answer, headline: str, note: str = "", focus: int = 0
     """Draw the SVG. `note` goes into the footer. `focus` is the alternative to explain, by default the best."""
     parts = (
         tag("rect", x=each.x, y=each.y, width=each.width, height=each.height, fill=f"var(--a2a-{each.colour})")
-        if isinstance(each, _Box)
+        if isinstance(each, _Rectangle)
         else text(
             each.x,
             each.y,
@@ -71,7 +71,7 @@ def answer_png(answer: Answer, headline: str, note: str = "") -> bytes:
         axes = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(HEIGHT, 0))
         axes.set_axis_off()
         for each in _layout(answer, headline, note):
-            if isinstance(each, _Box):
+            if isinstance(each, _Rectangle):
                 axes.add_patch(Rectangle((each.x, each.y), each.width, each.height, facecolor=named[each.colour]))
             else:
                 side, weight = "right" if each.anchor == "end" else "left", "bold" if each.is_bold else "normal"
@@ -79,7 +79,7 @@ def answer_png(answer: Answer, headline: str, note: str = "") -> bytes:
     return plotting.saved(figure, "png")
 
 
-def _layout(answer: Answer, headline: str, note: str, focus: int = 0) -> Iterator[_Box | _Label]:
+def _layout(answer: Answer, headline: str, note: str, focus: int = 0) -> Iterator[_Rectangle | _Label]:
     room = WIDTH - 2 * _MARGIN
     size = next((size for size in (24, 21) if len(wrap(headline, room / 1.1, size)) <= 2), 18)
     y = 20.0
@@ -105,7 +105,7 @@ def _layout(answer: Answer, headline: str, note: str, focus: int = 0) -> Iterato
     yield from _causes(answer, focus, y + 52, _FOOT - 14 * len(lines) - 8)
 
 
-def _bars(designs: Sequence[Measured], top: float, pitch: float) -> Iterator[_Box | _Label]:
+def _bars(designs: Sequence[Measured], top: float, pitch: float) -> Iterator[_Rectangle | _Label]:
     yield _Label(_BAR_LEFT, top, f"bad outcomes {designs[0].unit}", 12, "muted")
     titles = {"difference": _DIFFERENCE} if designs[1:] else {}
     for title, edge in (titles | dict(zip(words.COSTS.values(), _COSTS, strict=True))).items():
@@ -116,13 +116,13 @@ def _bars(designs: Sequence[Measured], top: float, pitch: float) -> Iterator[_Bo
     for row, design in enumerate(designs):
         y = top + 10 + pitch * row
         middle, x = y + pitch / 2, float(_BAR_LEFT)
-        yield _Box(_MARGIN, y, WIDTH - 2 * _MARGIN, 1, "rule")
+        yield _Rectangle(_MARGIN, y, WIDTH - 2 * _MARGIN, 1, "rule")
         lines = _lines(design.label, _BAR_LEFT - _MARGIN - 10, 13, 2)
         for count, line in enumerate(lines):
             yield _Label(_MARGIN, middle + 12 - 7.5 * len(lines) + 15 * count, line, 13)
         for outcome in () if design.unknown else BAD_OUTCOMES:
             if width := _BAR_WIDTH * design.figures[outcome].value / longest:
-                yield _Box(x, middle - 10, width, 21, outcome)
+                yield _Rectangle(x, middle - 10, width, 21, outcome)
                 x += width
         yield from _figure(x + 8, middle, *amount(design, "bad", places), "start")
         if row:
@@ -141,19 +141,19 @@ def _figure(x: float, y: float, value: str, beside: str, anchor: str, colour: st
     yield _Label(x, y + 13, beside, 11, "muted", anchor=anchor)
 
 
-def _legend(designs: Sequence[Measured], y: float) -> Iterator[_Box | _Label]:
+def _legend(designs: Sequence[Measured], y: float) -> Iterator[_Rectangle | _Label]:
     x = float(_MARGIN)
     for outcome in BAD_OUTCOMES:
         if any(not is_faint(each.figures[outcome]) and each.figures[outcome].value for each in designs):
             label = f"{OUTCOMES[outcome].label}: {OUTCOMES[outcome].meaning}"
             if x + 16 + text_width(label) > WIDTH - _MARGIN:
                 x, y = _MARGIN, y + 17
-            yield _Box(x, y - 10, 11, 11, outcome)
+            yield _Rectangle(x, y - 10, 11, 11, outcome)
             yield _Label(x + 16, y, label, 12, "muted")
             x += 34 + text_width(label)
 
 
-def _causes(answer: Answer, focus: int, top: float, bottom: float) -> Iterator[_Box | _Label]:
+def _causes(answer: Answer, focus: int, top: float, bottom: float) -> Iterator[_Rectangle | _Label]:
     """List the baseline's causes, and beside them what one alternative changes, as far as there is room."""
     base = answer.columns[0]
     lists: dict[str, list[tuple[str, Inline]]] = {
@@ -174,7 +174,7 @@ def _causes(answer: Answer, focus: int, top: float, bottom: float) -> Iterator[_
             if y + 7 + 16 * len(lines) > bottom:
                 break
             y += 7
-            yield _Box(x, y + 6, 11, 11, measure if measure in OUTCOMES else "line")
+            yield _Rectangle(x, y + 6, 11, 11, measure if measure in OUTCOMES else "line")
             for line in lines:
                 y += 16
                 yield _Label(x + 16, y, line, 13)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from markupsafe import Markup
 
-from simlib.analysis.metrics.curves import WINDOWS, Curve, Curves, Point, is_probe, steps_of
+from simlib.analysis.metrics.curves import WINDOWS, Curve, CurvePoint, Curves, is_probe, steps_of
 from simlib.scenario.units import format_duration
 from simlib.views.charts.axes import ChartAxis, from_zero, line, percent, spaced_ticks, titled_grid
 from simlib.views.svg import Child, part, picture, rect, shorten, tag, text, text_width
@@ -71,10 +71,10 @@ def _chart(
     up = from_zero(max(highest / intents, 0.005), (_BOTTOM, _TOP), 5, is_share=True)
     now = next(point for point in lines[chosen] if point.value == curve.present)
 
-    def spot(point: Point) -> tuple[float, float]:
+    def spot(point: CurvePoint) -> tuple[float, float]:
         return across.place(point.value), up.place(point.duplicated / intents)
 
-    def marker(point: Point, strategy: str, shape: str) -> Markup:
+    def marker(point: CurvePoint, strategy: str, shape: str) -> Markup:
         return part(
             f"{strategy}, {_described(point)}: {point.duplicated:,} of {intents:,} duplicated",
             (tag("circle", r=8, class_="a2a-target"), tag("path", d=shape)),
@@ -110,9 +110,11 @@ def _series(is_chosen: bool) -> str:
     return "a2a-series a2a-foremost" if is_chosen else "a2a-series"
 
 
-def _spaced(points: Sequence[Point], present: float, spot: Callable[[Point], tuple[float, float]]) -> list[Point]:
+def _spaced(
+    points: Sequence[CurvePoint], present: float, spot: Callable[[CurvePoint], tuple[float, float]]
+) -> list[CurvePoint]:
     """Choose points for markers while there is room: the present one, then the ends of steps, then round values."""
-    kept: list[Point] = []
+    kept: list[CurvePoint] = []
     corners = [before.value for before, _ in steps_of(list(points))]
     for point in sorted(points, key=lambda p: (p.value != present, p.value not in corners, p.value not in WINDOWS)):
         if not kept or (not is_probe(point) and all(math.dist(spot(point), spot(other)) >= _APART for other in kept)):
@@ -120,7 +122,7 @@ def _spaced(points: Sequence[Point], present: float, spot: Callable[[Point], tup
     return sorted(kept, key=lambda point: point.value)
 
 
-def _step_labels(points: list[Point], spot: Callable[[Point], tuple[float, float]]) -> Iterator[Markup]:
+def _step_labels(points: list[CurvePoint], spot: Callable[[CurvePoint], tuple[float, float]]) -> Iterator[Markup]:
     """Label each step with its window, above and right of its foot. The tallest steps choose first."""
     taken: list[tuple[float, float]] = []
     for before, after in sorted(steps_of(points), key=lambda step: step[1].duplicated - step[0].duplicated):
@@ -147,14 +149,14 @@ def _window_axis(curve: Curve) -> tuple[ChartAxis, list[float]]:
     return ChartAxis(place, words), [(a + b) / 2 for a, b in ((_LEFT, start), (end, _RIGHT)) if a < b]
 
 
-def _described(point: Point) -> str:
+def _described(point: CurvePoint) -> str:
     if len(point.changes) == 1:
         return f"a window of {format_duration(point.value)}"
     requests, replies = map(percent, point.changes.values())
     return f"{replies} lost each way" if requests == replies else f"{requests} of requests, {replies} of replies lost"
 
 
-def _loss_label(point: Point) -> str:
+def _loss_label(point: CurvePoint) -> str:
     requests, replies = point.changes.values()
     if requests == replies:
         return "share of requests and of replies lost"

@@ -43,10 +43,10 @@ def sweep_figure(swept: Swept, shown: Sequence[str], kind: str | None = None) ->
             "constrained", rect=(0, foot / height, 1, 1 - (head + foot) / height), w_pad=0.12, h_pad=0.12
         )
         chart.text(8 / width, 1 - 16 / height, shorten(title(swept), width - 16, 14), size=13, weight="bold")
-        for place, line in enumerate(notes, 1):
-            chart.text(8 / width, (foot - place * _LINE_HEIGHT) / height, line, color=_PALETTE["muted"])
-        for place, name in enumerate(shown, 1):
-            panel = chart.add_subplot(rows, columns, place)
+        for index, line in enumerate(notes, 1):
+            chart.text(8 / width, (foot - index * _LINE_HEIGHT) / height, line, color=_PALETTE["muted"])
+        for index, name in enumerate(shown, 1):
+            panel = chart.add_subplot(rows, columns, index)
             panel.set_title(heading_of(name) + unit_of(swept, name))
             if as_curves:
                 _curves(panel, swept, name, width / columns)
@@ -93,43 +93,43 @@ def _lines_axis(swept: Swept) -> Axis | None:
 def _curves(panel: Axes, swept: Swept, name: str, width: float) -> None:
     lines = _lines_axis(swept)
     along = next(axis for axis in swept.axes if axis is not lines)
-    places = np.array(along.values if along.is_numeric else range(len(along.values)), dtype=float)
+    positions = np.array(along.values if along.is_numeric else range(len(along.values)), dtype=float)
     groups = [("", list(swept.points))] if lines is None else _by_value(swept, lines)
     for number, (label, points) in enumerate(groups):
         value, low, high = (_numbers(swept, points, name, part) for part in ("value", "low", "high"))
         marker, dashes, size = _LINES[number] if lines else ("o", "-", 5)
         shift = 0 if along.is_numeric else (number - (len(groups) - 1) / 2) * 0.12
         if along.is_numeric:
-            panel.fill_between(places, low, high, color=_colour(name), alpha=0.2 if lines else 0.35, linewidth=0)
+            panel.fill_between(positions, low, high, color=_colour(name), alpha=0.2 if lines else 0.35, linewidth=0)
         # A band needs two points in a row.
-        if not along.is_numeric or len(places) == 1 or np.isnan(value).any():
-            panel.vlines(places + shift, low, high, color=_colour(name), linewidth=5, alpha=0.7)
+        if not along.is_numeric or len(positions) == 1 or np.isnan(value).any():
+            panel.vlines(positions + shift, low, high, color=_colour(name), linewidth=5, alpha=0.7)
         panel.plot(
-            places + shift,
+            positions + shift,
             value,
             label=label,
             color=_PALETTE["ink"],
             linewidth=1.3,
             linestyle=dashes if along.is_numeric else "none",
             marker=marker,
-            markersize=size if len(places) <= 20 else size / 2,
+            markersize=size if len(positions) <= 20 else size / 2,
             markerfacecolor="none",
             clip_on=False,
         )
-        for place in places[np.isnan(value)]:
-            panel.text(place + shift, 0.5, "?", transform=panel.get_xaxis_transform(), ha="center", weight="bold")
-    panel.update_datalim([(places[0], 0), (places[-1], 0)])
-    if along.is_numeric and _is_geometric(places):
+        for position in positions[np.isnan(value)]:
+            panel.text(position + shift, 0.5, "?", transform=panel.get_xaxis_transform(), ha="center", weight="bold")
+    panel.update_datalim([(positions[0], 0), (positions[-1], 0)])
+    if along.is_numeric and _is_geometric(positions):
         panel.set_xscale("log")
         panel.xaxis.set_minor_locator(NullLocator())
     panel.autoscale_view()
     if not along.is_numeric:
-        panel.set_xlim(-0.5, len(places) - 0.5)
+        panel.set_xlim(-0.5, len(positions) - 0.5)
     panel.set_ylim(0, None)
     panel.yaxis.set_major_formatter(_formatter(swept, name))
     panel.locator_params(axis="y", steps=[1, 2, 5, 10], nbins=5)
     panel.grid(axis="y")
-    _label_across(panel, along, places, width - 90)
+    _label_across(panel, along, positions, width - 90)
 
 
 def _top_of_scale(swept: Swept, name: str, shown: Sequence[str]) -> float:
@@ -161,8 +161,8 @@ def _heat_map(panel: Axes, swept: Swept, name: str, width: float, most: float) -
     room = width - 60 - max(map(text_width, names))
     readings = [reading(swept, point, name) for point in swept.points]
     if every == 1 and max(map(text_width, readings)) + 3 <= room / len(across.values):
-        for place, words in enumerate(readings):
-            x, y = divmod(place, len(names))
+        for index, words in enumerate(readings):
+            x, y = divmod(index, len(names))
             is_dark = np.dot(colours(np.nan_to_num(values[y, x]) / most)[:3], (0.3, 0.59, 0.11)) < 0.45
             panel.text(x, y, words, ha="center", va="center", color=_LIGHT_TEXT if is_dark else _DARK_TEXT)
     else:
@@ -173,7 +173,7 @@ def _heat_map(panel: Axes, swept: Swept, name: str, width: float, most: float) -
     _label_across(panel, across, np.arange(len(across.values), dtype=float), room)
 
 
-def _label_across(panel: Axes, axis: Axis, places: np.ndarray, room: float) -> None:
+def _label_across(panel: Axes, axis: Axis, positions: np.ndarray, room: float) -> None:
     """Give a tick to each value that has room for its label. Choices all get one, upright if need be."""
     labels = [shorten(axis.text(value), 190) for value in axis.values]
     panel.set_xlabel(_name_of(axis, room))
@@ -181,14 +181,14 @@ def _label_across(panel: Axes, axis: Axis, places: np.ndarray, room: float) -> N
         folded = ["\n".join(_fold(label, room / len(labels) - 6)) for label in labels]
         is_tight = any("…" in label for label in folded)
         panel.set_xticks(
-            places, [shorten(label, 110) for label in labels] if is_tight else folded, rotation=90 * is_tight
+            positions, [shorten(label, 110) for label in labels] if is_tight else folded, rotation=90 * is_tight
         )
         return
-    shares = (panel.transScale + panel.transLimits).transform([(place, 0) for place in places])[:, 0]
+    shares = (panel.transScale + panel.transLimits).transform([(position, 0) for position in positions])[:, 0]
     ticks, free_from = {}, -math.inf
-    for place, label, share in zip(places, labels, shares, strict=True):
+    for position, label, share in zip(positions, labels, shares, strict=True):
         if share * room - text_width(label) / 2 >= free_from:
-            ticks[place], free_from = label, share * room + text_width(label) / 2 + 6
+            ticks[position], free_from = label, share * room + text_width(label) / 2 + 6
     panel.set_xticks(list(ticks), list(ticks.values()))
 
 
@@ -215,11 +215,11 @@ def _numbers(swept: Swept, points: Sequence[GridPoint], name: str, part: str) ->
     return np.array([getattr(point.figures[name], part) * scale if point.figures else math.nan for point in points])
 
 
-def _is_geometric(places: np.ndarray) -> bool:
+def _is_geometric(positions: np.ndarray) -> bool:
     """Say whether the values lie more evenly on a log scale."""
-    if len(places) < 3 or places[0] <= 0 or places[-1] < 20 * places[0]:
+    if len(positions) < 3 or positions[0] <= 0 or positions[-1] < 20 * positions[0]:
         return False
-    straight, logged = (np.diff(each).max() / np.ptp(each) for each in (places, np.log(places)))
+    straight, logged = (np.diff(each).max() / np.ptp(each) for each in (positions, np.log(positions)))
     return bool(logged < straight)
 
 

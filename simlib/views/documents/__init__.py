@@ -1,1 +1,1 @@
-"""Results in words and tables, as text, Markdown and HTML."""
+"""Put results into words and tables, as text, Markdown and HTML."""

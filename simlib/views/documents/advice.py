@@ -1,4 +1,4 @@
-"""Advice in sentences and tables."""
+"""Put advice into sentences and tables."""
 
 from collections.abc import Collection
 

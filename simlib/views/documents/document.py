@@ -65,7 +65,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class Picture:
-    """Only HTML can show a picture. Text and Markdown have `instead` in its place."""
+    """Only HTML can show a picture. Text and Markdown have `instead` in its index."""
 
     draw: Callable[[], Child]
     instead: Sequence["Block"] = ()
@@ -180,8 +180,8 @@ def _table_text(table: Table) -> str:
             return lines
         return [part for line in lines for part in textwrap.wrap(line, table.wraps_at) or [""]]
 
-    def padded(place: int, part: str) -> str:
-        return part.rjust(widths[place]) if place in table.figures else part.ljust(widths[place])
+    def padded(index: int, part: str) -> str:
+        return part.rjust(widths[index]) if index in table.figures else part.ljust(widths[index])
 
     rows = [[*map(lines_of, row)] for row in (table.head, *table.rows)]
     widths = [max(len(line) for cell in column for line in cell) for column in zip(*rows, strict=True)]
@@ -199,7 +199,7 @@ def _block_markdown(block: Block) -> str:
         case Items():
             return "\n".join(mark + _markdown(item) for mark, item in _marked(block))
         case Table():
-            rule = ["---:" if place in block.figures else "---" for place in range(len(block.head))]
+            rule = ["---:" if index in block.figures else "---" for index in range(len(block.head))]
             head, *rows = ([_markdown(cell, in_table=True) for cell in row] for row in (block.head, *block.rows))
             return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *rows))
         case Listing():
@@ -263,9 +263,9 @@ def _table_html(table: Table) -> Markup:
     # On a phone, a table with many columns becomes a list, in which each cell is named by its column.
     is_wide = len(table.head) > _MOST_NARROW_COLUMNS - (0 if table.figures else 1)  # Words need more room.
 
-    def cell(name: str, place: int, words: Inline) -> Markup:
-        label = plain(table.head[place]) if is_wide and name == "td" else None
-        return tag(name, inline_html(words), class_="a2a-figure" if place in table.figures else None, data_label=label)
+    def cell(name: str, index: int, words: Inline) -> Markup:
+        label = plain(table.head[index]) if is_wide and name == "td" else None
+        return tag(name, inline_html(words), class_="a2a-figure" if index in table.figures else None, data_label=label)
 
     head = tag("thead", tag("tr", (cell("th", *each) for each in enumerate(table.head))))
     body = tag("tbody", (tag("tr", (cell("td", *each) for each in enumerate(row))) for row in table.rows))

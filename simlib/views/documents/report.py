@@ -1,4 +1,4 @@
-"""The design review as a document. The answer comes first, and what it rests on is folded away below."""
+"""Write the design review as a document. The answer comes first, and what it rests on is folded away below."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The part of a review on what breaks the design: the verdict on each property, and runs that play."""
+"""This part of a review says what breaks the design, with a verdict on each property and runs that play."""
 
 from collections.abc import Sequence
 

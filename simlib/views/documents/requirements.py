@@ -1,4 +1,4 @@
-"""Requirements, their results and regressions, in words."""
+"""Put requirements, their results and regressions into words."""
 
 from dataclasses import asdict
 from typing import Any

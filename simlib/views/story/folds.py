@@ -20,9 +20,9 @@ _ROUNDS = {GET_TASK.label: "poll", SUBSCRIBE.label: "subscribe", Signal.PING.val
 
 def steps_of(trace: Trace, fold: bool = True, quiet: Collection[str] = ()) -> list[Step]:
     """Return as many steps as a diagram can hold, and then the outcome. Those of the `quiet` agents are folded."""
-    steps = all_steps(parties := Participants(trace))
+    steps = all_steps(participants := Participants(trace))
     if fold:
-        steps = [*_fold_polls([*_fold_agents(steps, quiet)], parties)]
+        steps = [*_fold_polls([*_fold_agents(steps, quiet)], participants)]
     if len(steps) > MOST_STEPS:
         middle, more = slice(MOST_STEPS // 2, -MOST_STEPS // 2), f"{len(steps) - MOST_STEPS:,} more steps"
         steps[middle] = [_fold(steps[middle], more, f"{more} are left out here.")]
@@ -66,7 +66,7 @@ def _agent_of(step: Step) -> str | None:
     return record.hop if record else None
 
 
-def _fold_polls(steps: list[Step], parties: Participants) -> Iterator[Step]:
+def _fold_polls(steps: list[Step], participants: Participants) -> Iterator[Step]:
     for is_old_news, group in groupby(steps, set(_without_news(steps)).__contains__):
         run = list(group)
         # A fold holds whole rounds only, so that the losses which end a client's patience stay in view.
@@ -74,7 +74,7 @@ def _fold_polls(steps: list[Step], parties: Participants) -> Iterator[Step]:
         starts = [at for at, kind, message in messages if kind != "arrival" and message.label in _ROUNDS]
         ends = [at + 1 for at, kind, message in messages if kind != "departure" and _is_heard(message)]
         if is_old_news and starts and len(ends) >= 2 and ends[-1] - starts[0] >= 4:
-            run[starts[0] : ends[-1]] = [_rounds(run[starts[0] : ends[-1]], parties)]
+            run[starts[0] : ends[-1]] = [_rounds(run[starts[0] : ends[-1]], participants)]
         yield from run
 
 
@@ -106,14 +106,16 @@ def _without_news(steps: list[Step]) -> Iterator[Step]:
             yield step
 
 
-def _rounds(steps: list[Step], parties: Participants) -> Step:
+def _rounds(steps: list[Step], participants: Participants) -> Step:
     sent = [s.record for s in steps if isinstance(s.record, Sent) and s.kind != "arrival" and not s.record.is_copy]
     numbers = Counter(message.label for message in sent)
     what = ", ".join(plural(numbers[label], noun) for label, noun in _ROUNDS.items() if numbers[label])
     span, lost = rough_duration(steps[-1].end - steps[0].time), sum(message.arrives is None for message in sent)
     hops = dict.fromkeys(message.hop for message in sent)
-    to = f" to {', '.join(map(agent, hops))}" if parties.is_chain else ""
-    sentence = f"The task's state stays the same for {what}{' and'.join(map(parties.on_hop, hops))}, which take {span}."
+    to = f" to {', '.join(map(agent, hops))}" if participants.is_chain else ""
+    sentence = (
+        f"The task's state stays the same for {what}{' and'.join(map(participants.on_hop, hops))}, which take {span}."
+    )
     losses = f" The network loses {plural(lost, 'message')}." if lost else ""
     return _fold(steps, f"{what}{to} in {span}: no change", sentence + losses)
 

@@ -42,14 +42,14 @@ class Lanes:
         }
 
     @classmethod
-    def of(cls, parties: Participants, left: float, width: float, quiet: Collection[str] = ()) -> "Lanes":
+    def of(cls, participants: Participants, left: float, width: float, quiet: Collection[str] = ()) -> "Lanes":
         """Place the lanes of a story. The `quiet` agents get none."""
         heads = [Head("client", [USER], 0.2)]
-        for hop, replicas in parties.replicas.items():
-            if hop in parties.proxies and hop not in quiet:
+        for hop, replicas in participants.replicas.items():
+            if hop in participants.proxies and hop not in quiet:
                 heads.append(Head("proxy", [Lane(hop, "proxy")], 0.4 if hop else 0.1))
-            is_numbered = parties.plain(*replicas[0]) != "server"
-            if not parties.is_chain:
+            is_numbered = participants.plain(*replicas[0]) != "server"
+            if not participants.is_chain:
                 server = Head("server replicas", replicas, pitch=36) if is_numbered else Head("server", replicas)
                 return cls([*heads, server, Head("effect", [EFFECT], 0.3)], left, width)
             if hop not in quiet:

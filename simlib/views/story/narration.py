@@ -34,8 +34,13 @@ def explain(trace: Trace) -> Explanation:
     uneventful = f"One request created one task{' on each hop' if trace.scenario.agents else ''}, which completed."
     link = "but" if trace.outcome in (Outcome.FALSE_SUCCESS, Outcome.FALSE_FAILURE) else "and"
     verdict = f"{capital(_effects(trace))}, {link} the client {_REPORTS[trace.belief]}."
-    parties = Participants(trace)
-    parts = prose(parties, causes) or uneventful, _untold_deploy(parties, causes), _amplification(trace), verdict
+    participants = Participants(trace)
+    parts = (
+        prose(participants, causes) or uneventful,
+        _untold_deploy(participants, causes),
+        _amplification(trace),
+        verdict,
+    )
     return Explanation(" ".join(filter(None, parts)), wrong, causes[0].event if causes else None)
 
 
@@ -53,11 +58,11 @@ def sentences(trace: Trace) -> list[str]:
     ]
 
 
-def _untold_deploy(parties: Participants, causes: Sequence[Cause]) -> str:
+def _untold_deploy(participants: Participants, causes: Sequence[Cause]) -> str:
     """A deploy that stopped the work belongs to the story, even if the client had already timed out by then."""
-    trace = parties.trace
+    trace = participants.trace
     stops = (trace.records[at] for at, link in trace.links.items() if link.kind is CrashCause.DEPLOY)
-    tasks = [parties.task(note.hop, note.task) for note in stops if isinstance(note, Note) and note.task]
+    tasks = [participants.task(note.hop, note.task) for note in stops if isinstance(note, Note) and note.task]
     if not tasks or any(cause.kind is CrashCause.DEPLOY for cause in causes):
         return ""
     return f"Meanwhile, a deploy stopped the work on {first_few(list(dict.fromkeys(tasks)), 1)}."

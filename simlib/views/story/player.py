@@ -52,7 +52,7 @@ def button(label: Child, act: str, **attributes: object) -> Markup:
 def player(timeline: Timeline, *, heading: Child, faults: Child, what_if: Child) -> Markup:
     """Draw the player at its last row. The caller gives the three parts that depend on a kernel."""
     sides, rows = timeline.sides, timeline.rows
-    is_wide = len(sides) > 1 or len(sides[0].parties.hops) - len(timeline.quiet) > 2
+    is_wide = len(sides) > 1 or len(sides[0].participants.hops) - len(timeline.quiet) > 2
     drawing = sequence.SequenceDiagram(timeline, _WIDE if is_wide else _NARROW)
     panels, lights = zip(*(_moments(timeline, index) for index, side in enumerate(sides)), strict=True)
     more = {
@@ -112,7 +112,7 @@ def findings(found: WhatIf, *, is_final: bool = True, clickable: bool = False) -
     """List the settings that change the outcome, with the best outcome first and accidents of routing last."""
 
     def link(change: WhatIfChange) -> Child:
-        words, changed = setting(change.key, change.value), find_setting(change.key)
+        words, changed = setting(change.setting, change.value), find_setting(change.setting)
         label = tag("span", f" ({changed.label})", class_="a2a-muted")
         if not clickable:
             return tag("code", words, title=changed.help), label

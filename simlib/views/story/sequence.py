@@ -39,7 +39,7 @@ class SequenceDiagram:
         self.lanes: list[Lanes] = []
         for side in timeline.sides:
             left = self.lanes[-1].right if self.lanes else GUTTER
-            self.lanes.append(Lanes.of(side.parties, left, (width - GUTTER) / len(timeline.sides), timeline.quiet))
+            self.lanes.append(Lanes.of(side.participants, left, (width - GUTTER) / len(timeline.sides), timeline.quiet))
         self.width = round(self.lanes[-1].right)
         self.titles = _LINE * (len(timeline.sides) > 1)
         self.raised = RAISE * any(lanes.numbers for lanes in self.lanes)
@@ -113,10 +113,10 @@ class SequenceDiagram:
         look = "a2a-done" if isinstance(record, Effect) and record.applied else ""
         if isinstance(record, Sent):
             partner = next((other for other in side.steps if other.record is record and other is not step), None)
-            drawn: Child = _message(lanes, side.parties, step, record, y, self._y[partner] if partner else None)
+            drawn: Child = _message(lanes, side.participants, step, record, y, self._y[partner] if partner else None)
         elif isinstance(record, Effect) and EFFECT in lanes.x:
             _, x, half = lanes.fit(step.label, lanes.x[EFFECT])
-            arrow = shapes.arrow(lanes.x[side.parties.lane_of(record)], x - half, y)
+            arrow = shapes.arrow(lanes.x[side.participants.lane_of(record)], x - half, y)
             drawn = [arrow, shapes.pill(lanes, x, y, step.label, look)]
         elif step.kind == "fold":
             drawn = shapes.fold(lanes, y, step.label, "a2a-polls")
@@ -143,14 +143,14 @@ class SequenceDiagram:
 
 
 def _message(
-    lanes: Lanes, parties: Participants, step: Step, message: Sent, y: float, other_y: float | None
+    lanes: Lanes, participants: Participants, step: Step, message: Sent, y: float, other_y: float | None
 ) -> Iterator[Child]:
     """Draw an arrow. One that is on its way for several rows turns down beside its receiver, and comes in later."""
-    start, end = (lanes.x[lane] for lane in parties.ends(message))
+    start, end = (lanes.x[lane] for lane in participants.ends(message))
     way = 1 if message.to_server else -1
     # All of a hop's messages cross the space between these two.
-    near = lanes.x.get(Lane(message.hop, "proxy"), lanes.x[parties.lane(message.hop, "client", message.client)])
-    far = lanes.x[parties.replicas[message.hop][0]]
+    near = lanes.x.get(Lane(message.hop, "proxy"), lanes.x[participants.lane(message.hop, "client", message.client)])
+    far = lanes.x[participants.replicas[message.hop][0]]
     turn, is_reply = end - way * (14 + 4 * (message.nth % 3) + 2 * message.is_copy), message.step.endswith(".reply")
     if message.arrives is None:
         end = far - 22 if way > 0 else near + 22

@@ -164,16 +164,16 @@ _UNDELIVERED = {
 }
 
 
-def words_for(parties: Participants, index: int) -> Words | None:
+def words_for(participants: Participants, index: int) -> Words | None:
     """Return None for a record that is no step of its own."""
-    record = parties.trace.records[index]
+    record = participants.trace.records[index]
     if isinstance(record, Sent):
-        return message_words(parties, record, "message")
-    nth = _effects_so_far(parties, index) if isinstance(record, Effect) and record.applied else None
+        return message_words(participants, record, "message")
+    nth = _effects_so_far(participants, index) if isinstance(record, Effect) and record.applied else None
     words = next((_STEPS[key] for key in _keys(record, nth) if key in _STEPS), None)
     if not words:
         return None
-    blanks = _blanks(parties, index) | {"nth": nth, "times": times(nth or 0)}
+    blanks = _blanks(participants, index) | {"nth": nth, "times": times(nth or 0)}
     is_trouble = words.is_trouble or getattr(record, "is_foreign", False)
     return Words(words.label.format_map(blanks), capital(words.sentence.format_map(blanks)), is_trouble)
 
@@ -199,15 +199,17 @@ def _keys(record: Record, nth: int | None) -> tuple[object, ...]:
     return ()
 
 
-def _effects_so_far(parties: Participants, index: int) -> int:
+def _effects_so_far(participants: Participants, index: int) -> int:
     """Count the effects that stand at a record's agent, with its own."""
-    own = [each for each in parties.trace.records[: index + 1] if each.hop == parties.trace.records[index].hop]
+    own = [
+        each for each in participants.trace.records[: index + 1] if each.hop == participants.trace.records[index].hop
+    ]
     done = sum(isinstance(each, Effect) and each.applied for each in own)
     return done - sum(isinstance(each, Note) and each.kind is Event.REVERSED for each in own)
 
 
-def _blanks(parties: Participants, index: int) -> dict[str, object]:
-    record, link = parties.trace.records[index], parties.trace.links.get(index)
+def _blanks(participants: Participants, index: int) -> dict[str, object]:
+    record, link = participants.trace.records[index], participants.trace.links.get(index)
     own = {field.name: getattr(record, field.name) for field in fields(record)}
     subject = {ClientMove: "{client}", Admission: "{server}", TaskMove: "{task}"}.get(type(record), "")
     if isinstance(record, Admission) and record.cause:  # its link may say instead that the client wanted a new task
@@ -215,27 +217,29 @@ def _blanks(parties: Participants, index: int) -> dict[str, object]:
     if isinstance(record, ClientMove) and isinstance(record.reason, TaskState):
         why = f"it saw the task {record.reason}"
     else:
-        why = reasons(parties, [link] if link else [], subject)
-    causes = reasons(parties, link.causes if link else [])
+        why = reasons(participants, [link] if link else [], subject)
+    causes = reasons(participants, link.causes if link else [])
     return own | {
-        "who": parties.who(record),
+        "who": participants.who(record),
         "why": why and f": {why}",
         "causes": causes and f": {causes}",
-        "full_task": parties.task(record.hop, own.get("task")),
+        "full_task": participants.task(record.hop, own.get("task")),
         "known": own.get("task") or "no task",
         "callee": agent(own.get("subject", "")),
         "span": rough_duration(own.get("seconds") or own.get("expires", record.time) - record.time),
         "end_reason": f": {own['reason']}" if own.get("reason") else "",
-        "finality": "" if getattr(parties.hops[record.hop], "undo", "never") != "never" else ", which cannot be undone",
+        "finality": ""
+        if getattr(participants.hops[record.hop], "undo", "never") != "never"
+        else ", which cannot be undone",
     }
 
 
-def message_words(parties: Participants, message: Sent, kind: str) -> Words:
+def message_words(participants: Participants, message: Sent, kind: str) -> Words:
     """Word a whole "message", or the "departure" or "arrival" of one that was on its way while others happened."""
-    label, sending = _label(parties, message), capital(_sending(parties, message))
+    label, sending = _label(participants, message), capital(_sending(participants, message))
     if kind == "departure":
         return Words(f"{label} (copy)" if message.is_copy else label, f"{sending}.")
-    receiver = parties.name(message.hop, message.receiver, message.client)
+    receiver = participants.name(message.hop, message.receiver, message.client)
     cut = ", which cuts the stream" if message.step in ("stream.event", "ping") else ""
     side = "server" if message.to_server else "client"
     remark, but = (
@@ -256,8 +260,8 @@ def _content(message: Sent) -> str:
     return f"webhook {message.label}" if message.step == "push.request" else message.label
 
 
-def _label(parties: Participants, message: Sent) -> str:
-    hop = parties.hops[message.hop]
+def _label(participants: Participants, message: Sent) -> str:
+    hop = participants.hops[message.hop]
     # A blocking client's one chunk is simply its result, and the first lessons know nothing of chunks.
     is_plain = hop.server.chunks == 1 and hop.client.mode == "blocking"
     is_snapshot = message.chunks and message.label == message.state and not is_plain
@@ -265,10 +269,10 @@ def _label(parties: Participants, message: Sent) -> str:
     return _content(message) + (f" ({message.task}{chunks})" if message.task else "")
 
 
-def _sending(parties: Participants, message: Sent) -> str:
-    sender, what, task = parties.who(message), _content(message), message.task
+def _sending(participants: Participants, message: Sent) -> str:
+    sender, what, task = participants.who(message), _content(message), message.task
     if message.is_copy:
-        return f"the network makes a second copy of {what}{parties.on_hop(message.hop)}"
+        return f"the network makes a second copy of {what}{participants.on_hop(message.hop)}"
     if message.sender == "proxy":
         return f"{sender} repeats {what}"
     if message.step.endswith(".request"):

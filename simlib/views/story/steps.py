@@ -50,14 +50,16 @@ class Step:
         self.words = self.words._replace(label=self.words.label + label, sentence=f"{self.words.sentence} {sentence}")
 
 
-def all_steps(parties: Participants) -> list[Step]:
-    return _Builder(parties).build()
+def all_steps(participants: Participants) -> list[Step]:
+    return _Builder(participants).build()
 
 
 class _Builder:
-    def __init__(self, parties: Participants) -> None:
-        self._records, self._parties = parties.trace.records, parties
-        self._words = [words_for(parties, at) if self._matters(each) else None for at, each in enumerate(self._records)]
+    def __init__(self, participants: Participants) -> None:
+        self._records, self._parties = participants.trace.records, participants
+        self._words = [
+            words_for(participants, at) if self._matters(each) else None for at, each in enumerate(self._records)
+        ]
         self._steps: list[Step] = []
         self._latest: dict[str | None, Step] = {}  # by side
         self._waiting: list[int] = []  # wordless records that belong to the next step

@@ -35,7 +35,7 @@ class GraphEdge(NamedTuple):
 @dataclass(frozen=True)
 class Side:
     trace: Trace
-    parties: Participants
+    participants: Participants
     title: str
     summary: str
     steps: list[Step]
@@ -86,7 +86,7 @@ def timeline_of(*traces: Trace, fold: bool = True, mark: GraphEdge | None = None
     rows = list(_rows([side.steps for side in sides]))
     difference = next((row for row in rows if len(set(map(_summarize, row.steps))) > 1), None)
     remarks = list(_remarks(traces[0], traces[1], difference is None)) if len(traces) > 1 else []
-    return Timeline(sides, rows, difference, _mark_words(mark, sides[0].parties) if mark else "", quiet, remarks)
+    return Timeline(sides, rows, difference, _mark_words(mark, sides[0].participants) if mark else "", quiet, remarks)
 
 
 def _quiet(traces: Sequence[Trace], wrongs: list[int | None], mark: GraphEdge | None) -> frozenset[str]:
@@ -112,10 +112,10 @@ def _marked(trace: Trace, steps: list[Step], mark: GraphEdge) -> Iterator[Step]:
             yield step
 
 
-def _mark_words(mark: GraphEdge, parties: Participants) -> str:
+def _mark_words(mark: GraphEdge, participants: Participants) -> str:
     graph, source, target, hop = mark
     start = f"{PLACES[graph][source].label} →" if source else "reaches"
-    return f"{start} {PLACES[graph][target].label}{parties.on_hop(hop)}"
+    return f"{start} {PLACES[graph][target].label}{participants.on_hop(hop)}"
 
 
 def _remarks(first: Trace, second: Trace, are_alike: bool) -> Iterator[str]:
@@ -142,9 +142,9 @@ def _titles(traces: Sequence[Trace]) -> list[str]:
 def _title(scenario: Scenario, name: str) -> str:
     if name == "faults":
         return " + ".join(fault_words(fault, scenario) for fault in scenario.faults) or "no fault"
-    key = find_setting(name)
-    words = str(scenario.strategy) if name == "strategy" else setting(name, key.get(scenario))
-    is_of_first_hop = scenario.agents and not key.hop and key.local_name in AGENT_SETTINGS
+    changed = find_setting(name)
+    words = str(scenario.strategy) if name == "strategy" else setting(name, changed.get(scenario))
+    is_of_first_hop = scenario.agents and not changed.hop and changed.local_name in AGENT_SETTINGS
     return f"{words} on {hop_name(FIRST_HOP)}" if is_of_first_hop else words
 
 

@@ -1,4 +1,4 @@
-"""The lessons' exercises, by name. Most are scenario files in this folder, in the form that a facilitator writes."""
+"""List the lessons' exercises by name. Most are scenario files in this folder, as a facilitator would write them."""
 
 from pathlib import Path
 

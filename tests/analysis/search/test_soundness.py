@@ -93,7 +93,7 @@ def test_polls_that_race_a_deadline_do_not_count_as_alike(race, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", seeds(range(100, 112), quick=1))
-def test_leaving_out_alike_polls_and_twins_changes_no_verdict(seed, monkeypatch):
+def test_leaving_out_alike_polls_and_equivalent_schedules_changes_no_verdict(seed, monkeypatch):
     rng = random.Random(seed)
     short = {"client.mode": "polling", "client.poll": 1, "client.stall_cap": 5, "server.work": 3, "workload.intents": 1}
     design, kinds = random_design(rng).vary(short), ["drop", rng.choice(KINDS[1:])]

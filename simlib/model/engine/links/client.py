@@ -58,7 +58,7 @@ def sent(history: History, index: int, message: Sent) -> CauseLink | None:
         return None
     link = None
     if is_first:
-        call.grounds = [*client.setbacks]
+        call.reasons = [*client.setbacks]
     if message.sender == "proxy" and not message.is_copy:
         link = history.link(Incident.PROXY_RESEND, index, call.prompt)
         client.setbacks.append(link)

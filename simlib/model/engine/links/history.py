@@ -50,7 +50,7 @@ class TaskHistory:
 @dataclass
 class CallHistory:
     messages: list[int] = field(default_factory=list)
-    grounds: list[CauseLink] = field(default_factory=list)  # why the client made it
+    reasons: list[CauseLink] = field(default_factory=list)  # why the client made it
     verdict: CauseLink | None = None  # what the server's next reply reports
     prompt: CauseLink | None = None  # why the proxy is about to repeat it
     loss: CauseLink | None = None  # why its connection is gone

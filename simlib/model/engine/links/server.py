@@ -89,7 +89,7 @@ def _ending(history: History, index: int, move: TaskMove) -> CauseLink:
         case EndReason.LEASE_EXPIRED:
             causes = [history.latest(EventKind.LEASE_LAPSED, task=move.task)]
         case EndReason.CLIENT:
-            causes = history.calls[history.at(history.arriving, Sent).call].grounds
+            causes = history.calls[history.at(history.arriving, Sent).call].reasons
         case EndReason.DISCONNECT | EndReason.CALL_FAILED:
             causes = [task.pending]
         case EndReason.AGENT_ERROR if error := history.latest(EventKind.UNDOING, task=move.task, cause=kind):

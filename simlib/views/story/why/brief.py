@@ -56,7 +56,7 @@ _VALUES = re.compile(r"( after| for)? \{(\w+\.\w+|seconds)\}( of silence)?|\{(ti
 
 def brief_cause(trace: Trace, measure: str) -> tuple[str, str]:
     """Say why an intent counts under a measure. Also name the hop where a key first missed, or else where it began."""
-    causes, parties = causal_chain(trace, measure).causes, Participants(trace)
+    causes, participants = causal_chain(trace, measure).causes, Participants(trace)
     roots: dict[str, bool] = {}
     others: dict[str, None] = {}
     said: set[Cause] = set()
@@ -69,7 +69,7 @@ def brief_cause(trace: Trace, measure: str) -> tuple[str, str]:
             said.add(limit)
         elif isinstance(cause.kind, DedupMiss):  # the name of the outcome says what came of it
             template = template.partition("|")[0]
-        clause = _in_general(template, parties, cause)
+        clause = _in_general(template, participants, cause)
         if cause.follows or isinstance(cause.kind, DedupMiss) or template.startswith("but ") or "," in template:
             others[clause] = None
         else:
@@ -83,8 +83,8 @@ def brief_cause(trace: Trace, measure: str) -> tuple[str, str]:
     return words, next((cause.hop for cause in (*misses, *causes)), FIRST_HOP)
 
 
-def _in_general(template: str, parties: Participants, cause: Cause) -> str:
-    at = f" at {agent_name(cause.hop, 'the ')}" if parties.is_chain else ""
-    to = f" to or from {parties.name(cause.hop, 'server')}" if parties.is_chain else ""
+def _in_general(template: str, participants: Participants, cause: Cause) -> str:
+    at = f" at {agent_name(cause.hop, 'the ')}" if participants.is_chain else ""
+    to = f" to or from {participants.name(cause.hop, 'server')}" if participants.is_chain else ""
     general = {"task": f"the task{at}", "message": f"a message{to}", "reads": "unanswered calls", "waited": "waited"}
-    return fill(template, parties, cause, **general, own_task="the task")
+    return fill(template, participants, cause, **general, own_task="the task")

@@ -19,7 +19,7 @@ from simlib.model.engine.trace import Admission, CauseLink, ClientMove, Effect, 
 
 _R = TypeVar("_R")
 # The links to follow, and the index of the record at which it went wrong.
-Finding: TypeAlias = tuple[list[CauseLink], int | None]
+CausesToTell: TypeAlias = tuple[list[CauseLink], int | None]
 
 # Once one of these has happened, the intent cannot end well.
 _DECISIVE = {
@@ -57,7 +57,7 @@ class Outcomes:
         undone, done = {note.because for note in self._reversals.values()}, self._all(Effect, applied=True)
         self._effects = {at: each for at, each in done.items() if at not in undone and self._net[each.hop] > 0}
 
-    def explain(self, measure: str = "") -> Finding:
+    def explain(self, measure: str = "") -> CausesToTell:
         """Explain all that went wrong, or only what counts under one measure."""
         trace, report = self._trace, self._reports["", 1]
         if measure == "extra_executions" and (repeat := self._second_execution()):
@@ -77,7 +77,7 @@ class Outcomes:
             wrong = wrong or _turning_point(links[-1])
         return links or self._harmless(), wrong
 
-    def _outcome(self, report: int) -> Finding:
+    def _outcome(self, report: int) -> CausesToTell:
         match self._trace.outcome:
             case Outcome.EXACTLY_ONCE:
                 return self._rescue(), None
@@ -93,7 +93,7 @@ class Outcomes:
 
     # Work that was done twice.
 
-    def _second_execution(self) -> Finding | None:
+    def _second_execution(self) -> CausesToTell | None:
         """Explain the first execution that repeats one at the same agent."""
         first: dict[tuple[str, bool, bool], int] = {}  # An undo, and a rerun after an answer, are each due once.
         for at, note in self._all(Note, kind=EventKind.EXECUTION).items():
@@ -102,12 +102,12 @@ class Outcomes:
                 return self._repeat(earlier, at)
         return None
 
-    def _first_repeat(self, effects: dict[int, Effect]) -> Finding:
+    def _first_repeat(self, effects: dict[int, Effect]) -> CausesToTell:
         """Explain the first of these effects that repeats one at the same agent."""
         first = {effect.hop: at for at, effect in reversed(effects.items())}
         return next(self._repeat(first[each.hop], at) for at, each in effects.items() if at != first[each.hop])
 
-    def _repeat(self, one: int, other: int) -> Finding:
+    def _repeat(self, one: int, other: int) -> CausesToTell:
         """Explain why two executions on one hop both came to act."""
         old, new = sorted((one, other), key=lambda act: (self._admission(act), self._act(act).execution))
         earlier, later = self._act(old), self._act(new)
@@ -147,7 +147,7 @@ class Outcomes:
 
     # Reports that are wrong.
 
-    def _false_success(self, report: int) -> Finding:
+    def _false_success(self, report: int) -> CausesToTell:
         """Go down the calls towards an agent whose effect is missing, to the client that was mistaken."""
         trace, move = self._trace, self._at(report, ClientMove)
         ended = self._ended.get((move.hop, move.task))
@@ -163,24 +163,24 @@ class Outcomes:
         successes = self._all(ClientMove, hop=callee, target=ClientState.SUCCEEDED)
         return self._false_success(next(at for at, r in successes.items() if self._callers[callee, r.client] in calls))
 
-    def _false_failure(self, failure: CauseLink) -> Finding:
+    def _false_failure(self, failure: CauseLink) -> CausesToTell:
         """Of several effects, tell the one that the failure should have prevented, or else the nearest to it."""
         ancestry = _ancestry([failure])
         hops = set(map(self._hop, ancestry))
         at = max(self._effects, key=lambda at: (at in self._links, self._effects[at].hop in hops, at))
         if at in self._links:
             return [failure, self._links[at]], self._links[at].event
-        effect, made, twins = self._effects[at], self._admission(at), []
+        effect, made, second_task = self._effects[at], self._admission(at), []
         for link in ancestry:
             other = self._made.get((effect.hop, link.task), made)
             if other != made and link.event == self._ended.get((effect.hop, link.task)):
-                twins = self._second_task(*sorted((made, other)))  # one task failed, and another did the work
+                second_task = self._second_task(*sorted((made, other)))  # one task failed, and another did the work
         if found := self._why_not_undone(at):
-            return [*twins, failure, *found], _turning_point(found[-1]) if found[-1].causes else found[0].event
+            return [*second_task, failure, *found], _turning_point(found[-1]) if found[-1].causes else found[0].event
         kind = Incident.DONE_ANYWAY if effect.hop in hops else Incident.NOT_UNDONE
         if self._ended.get((effect.hop, effect.task)) in self._links:
             kind = Incident.ALREADY_DONE
-        return [*twins, failure, self._link(kind, at)], _turning_point(failure)
+        return [*second_task, failure, self._link(kind, at)], _turning_point(failure)
 
     # Compensation.
 
@@ -195,7 +195,7 @@ class Outcomes:
         kind = Incident.BLIND_REVERSAL if self._net[note.hop] < 0 and note.cause else Incident.REVERSED
         return CauseLink(kind, at, (self._links[call],) if call else (), note.task)
 
-    def _undone_too_often(self) -> Finding:
+    def _undone_too_often(self) -> CausesToTell:
         hop = min(self._net, key=self._net.__getitem__)
         *earlier, last = (at for at, note in self._reversals.items() if note.hop == hop)
         if not earlier:
@@ -203,7 +203,7 @@ class Outcomes:
         again = self._repeat(earlier[-1], last)[0]
         return [self._reversal(earlier[-1]), *again, self._link(Incident.BLIND_REVERSAL, last)], last
 
-    def _undone_but_reported(self, report: int) -> Finding:
+    def _undone_but_reported(self, report: int) -> CausesToTell:
         """Explain why a call is reported as done, at an agent where no effect stands."""
         hop = self._trace.records[report].hop
         reversals = [self._reversal(at) for at, note in self._reversals.items() if note.hop == hop]

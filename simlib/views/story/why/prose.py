@@ -24,7 +24,7 @@ _PASSED_ON = {
 _LONGEST_SENTENCE = 140  # in characters
 
 
-def prose(parties: Participants, causes: Sequence[Cause]) -> str:
+def prose(participants: Participants, causes: Sequence[Cause]) -> str:
     """Join a clause to its cause with "and" if both have one subject, or with "so"; or else begin a new sentence."""
     sentences, subject = [""], ""
     for cause in causes:
@@ -34,8 +34,8 @@ def prose(parties: Participants, causes: Sequence[Cause]) -> str:
         if skips and cause in alike[1:-1]:
             continue
         template, last = WORDING[cause.kind], sentences[-1]
-        clause, opening = fill(template, parties, cause), template.lstrip("|").split()[0]
-        previous, subject = subject, fill(opening, parties, cause) if opening.startswith("{") else ""
+        clause, opening = fill(template, participants, cause), template.lstrip("|").split()[0]
+        previous, subject = subject, fill(opening, participants, cause) if opening.startswith("{") else ""
         if skips and cause is alike[-1] and cause.kind in (EndReason.CALL_FAILED, *DedupMiss):
             clause += ", as did each agent in between"
         can_join = cause.follows and len(last + clause) < _LONGEST_SENTENCE and opening != "but"
@@ -49,20 +49,22 @@ def prose(parties: Participants, causes: Sequence[Cause]) -> str:
     return " ".join(f"{capital(sentence)}." for sentence in sentences[1:])
 
 
-def reasons(parties: Participants, links: Sequence[CauseLink], subject: str = "") -> str:
+def reasons(participants: Participants, links: Sequence[CauseLink], subject: str = "") -> str:
     """Word links as the reasons for a step. A clause that begins with the blank `subject` says "it" instead."""
     clauses = []
     for link in links[-MOST_CAUSES:]:
         template = WORDING[link.kind].partition("|")[0]
         template = "it" + template.removeprefix(subject) if subject and template.startswith(subject) else template
-        clauses.append(fill(template, parties, Cause.of(parties.trace, link)) or reasons(parties, link.causes[-1:]))
+        clauses.append(
+            fill(template, participants, Cause.of(participants.trace, link)) or reasons(participants, link.causes[-1:])
+        )
     told = [clause for clause in dict.fromkeys(clauses) if clause]
     return listed(told) if told else ""
 
 
-def fill(template: str, parties: Participants, cause: Cause, **instead: str) -> str:
+def fill(template: str, participants: Participants, cause: Cause, **instead: str) -> str:
     """Fill the blanks of a clause. A blank with a dot in it is a setting that is a duration."""
-    blanks, settings = _blanks(parties, cause) | instead, parties.hops[cause.hop]
+    blanks, settings = _blanks(participants, cause) | instead, participants.hops[cause.hop]
 
     def filled(blank: re.Match[str]) -> str:
         return format_duration(attrgetter(blank[1])(settings) or 0) if "." in blank[1] else blanks[blank[1]]
@@ -70,20 +72,22 @@ def fill(template: str, parties: Participants, cause: Cause, **instead: str) -> 
     return re.sub(r"\{([\w.]+)\}", filled, template.replace("|", ""))
 
 
-def _blanks(parties: Participants, cause: Cause) -> dict[str, str]:
+def _blanks(participants: Participants, cause: Cause) -> dict[str, str]:
     """No name begins with an agent's own name, which a capital letter would change."""
-    hop, record, settings = cause.hop, parties.trace.records[cause.event], parties.hops[cause.hop]
-    server, others = parties.name(hop, "server"), len(parties.trace.stuck_tasks) - 1
-    client = parties.name(parties.callers[hop], "server") if hop else "the client"
-    replica = server if settings.server.replicas == 1 else f"a replica of {server}" if parties.is_chain else "a replica"
+    hop, record, settings = cause.hop, participants.trace.records[cause.event], participants.hops[cause.hop]
+    server, others = participants.name(hop, "server"), len(participants.trace.stuck_tasks) - 1
+    client = participants.name(participants.callers[hop], "server") if hop else "the client"
+    replica = (
+        server if settings.server.replicas == 1 else f"a replica of {server}" if participants.is_chain else "a replica"
+    )
     length = "" if cause.seconds == math.inf else rough_duration(cause.seconds or 0)
-    message, task = MESSAGES.get(cause.step, ""), parties.task(hop, cause.task)
-    to, of = (f" to {server}", f" from {server}") if parties.is_chain else ("", "")
+    message, task = MESSAGES.get(cause.step, ""), participants.task(hop, cause.task)
+    to, of = (f" to {server}", f" from {server}") if participants.is_chain else ("", "")
     return {
         "client": client,
         "server": server,
         "replica": replica,
-        "proxy": parties.name(hop, "proxy"),
+        "proxy": participants.name(hop, "proxy"),
         "receiver": client if getattr(record, "receiver", "") == "client" else replica,
         "callee": f"agent {getattr(record, 'subject', '')}",
         "to_callee": f" to {server}" if hop else "",
@@ -99,12 +103,12 @@ def _blanks(parties: Participants, cause: Cause) -> dict[str, str]:
         "reads": plural(settings.client.reads, "unanswered call"),
         "others": f", along with {plural(others, 'other task')}" if others > 0 else "",
         "worker": " and kept its worker" if settings.server.workers else "",
-        "id_source": _id_source(parties, hop),
+        "id_source": _id_source(participants, hop),
     }
 
 
-def _id_source(parties: Participants, hop: str) -> str:
-    client = parties.hops[hop].client
+def _id_source(participants: Participants, hop: str) -> str:
+    client = participants.hops[hop].client
     if hop:
         return ", which was passed down from above"
     if client.message_id != "counter":

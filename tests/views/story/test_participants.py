@@ -133,21 +133,24 @@ def test_each_event_is_drawn_on_the_party_that_did_it(monkeypatch, seeds):
         except LabError:  # too many steps
             continue
         for story in stories:
-            parties, indexes = Participants(story), {id(record): index for index, record in enumerate(story.records)}
+            participants, indexes = (
+                Participants(story),
+                {id(record): index for index, record in enumerate(story.records)},
+            )
             makers = {(r.hop, r.task): r.actor for r in reversed(story.records) if isinstance(r, Admission)}
-            for step in all_steps(parties):
+            for step in all_steps(participants):
                 index = indexes[id(step.record)]
                 if isinstance(step.record, Sent) and (receiver := witness.receivers.pop((story.intent, index), None)):
-                    assert parties.ends(step.record)[1] == receiver
+                    assert participants.ends(step.record)[1] == receiver
                 if step.kind == "arrival":
-                    assert step.lane == parties.ends(step.record)[1]
+                    assert step.lane == participants.ends(step.record)[1]
                     continue
                 # A step also speaks for the keys that are added to its label.
                 for each in {index, *(i for i in step.indexes if isinstance(story.records[i], KeyClaim))}:
                     record, doer = story.records[each], witness.doers[story.intent, each]
                     assert each == index or not isinstance(step.record, Sent), step.label
                     if step.lane.actor == "proxy":  # it stands beside the client, whose code runs it
-                        assert doer == parties.lane(record.hop, "client", record.client)
+                        assert doer == participants.lane(record.hop, "client", record.client)
                     elif doer:
                         assert step.lane == doer, (step.label, scenario.seed)
                     checked, unknown = checked + 1, unknown + (doer is None)
