@@ -153,7 +153,7 @@ class WhatIfPage:
         if not index:
             lines = [(cause, words.cause_words(cause, base)) for cause in words.leading_causes(base, 2)[:2]]
         elif shifts := words.leading_shifts(answer, index, 2):
-            lines = [(shift.cause, words.shift_words(shift, column)) for shift in shifts]
+            lines = [(shift.cause, words.shift_words(shift)) for shift in shifts]
         else:
             sides = (base, "Before, "), (column, "After, ")
             lines = [

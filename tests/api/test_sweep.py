@@ -1,13 +1,17 @@
 import csv
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
 from multiprocessing import get_context
 
 import numpy as np
 import pytest
 
-from simlib import LabError, Scenario, Strategy
+from simlib import LabError, Scenario, Strategy, compare
 from simlib.analysis import parallel
+from simlib.analysis.sampling.intervals import Estimate
 from simlib.api.sweep import sweep
+from simlib.views.documents.document import as_text
+from simlib.views.documents.sweep_table import sweep_blocks
 
 GRID = {"network.reply_loss": "5%,20%", "dedup.window": [1, "1h"]}
 BURSTY = Scenario(strategy="message-id", network={"burst": "5s"})
@@ -158,7 +162,27 @@ def test_what_was_never_seen_is_not_shown_as_zero():
     assert "under 3." in repr(sweep(design, {"network.reply_loss": "10%"}, intents=100, show="duplicated"))
     grid = repr(sweep(design, GRID, intents=100, show="duplicated"))
     assert "unseen" in grid
-    assert "mean under" in grid
+    assert "means under" in grid
+
+
+def test_a_count_that_rests_on_one_intent_shows_only_its_bound_as_in_compare():
+    design = Scenario(workload={"per_day": 7300})
+    swept = sweep(design, {"network.reply_loss": "1%", "seed": "1"}, intents=100)._swept
+    [point] = swept.points
+    rough = replace(point, figures=point.figures | {"duplicated": Estimate(1.7, 0.04, 36.2, 1).times(1 / 7300)})
+    grid = replace(swept, points=(rough,))
+    line = replace(swept, axes=swept.axes[:1], points=(replace(rough, values=rough.values[:1]),))
+    for shown, bound in ((grid, "<37"), (line, "under 37"), (replace(line, per_day=None), "under 0.50%")):
+        text = as_text(sweep_blocks(shown, ["duplicated"]))
+        assert bound in text
+        assert "1.7" not in text
+
+
+def test_a_point_reads_as_it_does_in_compare():
+    design = Scenario(workload={"per_day": 7300}, network={"reply_loss": "0.37%"})
+    swept = " ".join(repr(sweep(design, {"network.reply_loss": "0.37%"}, intents=700, show="duplicated")).split())
+    figures = compare(design, strategies="none", intents=700).to_dict()["designs"][0]["figures"]
+    assert figures["duplicated"]["text"].replace(" a day", "") in swept
 
 
 def test_with_a_days_traffic_it_speaks_in_counts_a_day_and_sees_what_is_rare():

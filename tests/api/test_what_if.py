@@ -3,6 +3,7 @@ import re
 import struct
 import subprocess
 import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,12 +12,15 @@ import pytest
 from simlib import LabError, Scenario, compare
 from simlib.analysis.progress import finish
 from simlib.analysis.sampling import sampler
+from simlib.analysis.sampling.answer import Shift
+from simlib.analysis.sampling.intervals import Estimate
 from simlib.api.compare import Comparison
 from simlib.api.what_if import answering, name_of_changes
 from simlib.cli import main
 from simlib.model import trace_of
 from simlib.scenario.files import presets
-from simlib.views.documents.answer import sentence
+from simlib.views.documents.answer import cause_words, sentence, shift_words
+from simlib.views.documents.document import plain
 from simlib.views.story.why.brief import brief_cause
 
 PER_DAY = 73_000
@@ -89,12 +93,21 @@ def test_the_intervals_of_causes_and_differences_cover_the_truth_although_sampli
 def test_a_difference_says_which_causes_went_and_came_and_opens_an_example_under_both_designs(answer):
     shifts = {(each.measure, each.words.partition(",")[0]): each for each in answer.shifts(1)}
     gone, new = (shifts[name, "the task outlasted the timeout"] for name in ("duplicated", "in_doubt"))
-    assert gone.after == 0 < gone.before
-    assert new.after > 5 * new.before
+    assert gone.after.value == 0 < gone.before.value
+    assert new.after.value > 5 * new.before.value
     before, after = answer.example(gone.cause, 1)
     assert (before.outcome, before.scenario.strategy, after.scenario.strategy) == ("duplicated", "none", "message-id")
     assert after.effects == 1
     assert [trace.outcome for trace in answer.example(new.cause, 1)] == ["duplicated", "in_doubt"]
+
+
+@pytest.mark.parametrize(("low", "high", "shown"), [(33, 480, "100 duplicates"), (120, 170, "140 duplicates")])
+def test_a_cause_has_one_figure_in_the_baseline_and_where_it_is_gone(answer, low, high, shown):
+    base = answer.columns[0]
+    cause = replace(base.causes[0], measure="duplicated", count=Estimate(143, low, high, 5))
+    gone = Shift(cause.measure, cause.words, cause.count, Estimate(0, 0, 9, 0), cause)
+    assert plain(cause_words(cause, base)).startswith(shown)
+    assert plain(shift_words(gone)).startswith(f"Gone, {shown}")
 
 
 def test_a_gain_from_a_lapsing_lock_shows_its_cause_and_its_extra_executions():
@@ -134,7 +147,7 @@ def test_a_chain_names_the_agent_of_each_cause():
     found = finish(answering([chain, chain.vary({"agents.pay.strategy": "message-id"})], 400))
     cause = next(each for each in found.columns[0].causes if each.measure == "duplicated")
     assert ("agent pay keeps no idempotency keys" in cause.words, cause.hop) == (True, "pay")
-    assert found.shifts(1)[0].after == 0
+    assert found.shifts(1)[0].after.value == 0
 
 
 @pytest.mark.parametrize("name", [pytest.param(name, marks=pytest.mark.slow) for name in presets()])

@@ -23,9 +23,13 @@ class Shift:
 
     measure: str
     words: str
-    before: float
-    after: float
+    before: Estimate
+    after: Estimate
     cause: CauseCount  # from the side that has more of it
+
+    @property
+    def change(self) -> float:
+        return self.after.value - self.before.value
 
 
 @dataclass(frozen=True)
@@ -81,8 +85,8 @@ class Answer:
         for key, cause in {(cause.measure, cause.words): cause for cause in causes}.items():
             before, after = (side.count_of(*key) for side in sides)
             if subtract(after, before).excludes_zero:
-                shifts.append(Shift(*key, before.value, after.value, cause))
-        return sorted(shifts, key=lambda shift: -abs(shift.after - shift.before))
+                shifts.append(Shift(*key, before, after, cause))
+        return sorted(shifts, key=lambda shift: -abs(shift.change))
 
     def example(self, cause: CauseCount, index: int) -> tuple[Trace, Trace]:
         """Trace an intent with this cause under the baseline and under one column, with the same draws and arrivals."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from simlib.analysis.sampling.answer import Answer, Column, Shift
 from simlib.analysis.sampling.causes import CauseCount
 from simlib.analysis.sampling.comparison import Measured
-from simlib.analysis.sampling.intervals import difference
+from simlib.analysis.sampling.intervals import Estimate, difference
 from simlib.scenario.measures import BAD_OUTCOMES, find_measure
 from simlib.scenario.settings import guesses_of
 from simlib.views.documents.amounts import (
@@ -214,21 +214,27 @@ def leading_causes(column: Column, most: int = 5) -> list[CauseCount]:
 def cause_words(cause: CauseCount, column: Column, lead: str = "") -> Inline:
     """Word a cause. A count that rests on few traced intents gets its interval."""
     figure, so_far = cause.count, " so far" if column.measured.unknown else ""
-    is_rough = figure.high > _ROUGH * figure.low
-    reach = f" ({number(figure.low, 1, -1)} to {number(figure.high, 1, 1)})" if is_rough else ""
-    value = number(figure.value, 1 if is_rough else 2)
-    return (strong(f"{lead}{counted(cause.measure, value)}{so_far}"), f"{reach}: {cause.words}")
+    reach = f" ({number(figure.low, 1, -1)} to {number(figure.high, 1, 1)})" if _is_rough(figure) else ""
+    return (strong(f"{lead}{counted(cause.measure, _cause_count(figure))}{so_far}"), f"{reach}: {cause.words}")
 
 
-def shift_words(shift: Shift, column: Column) -> Inline:
+def _cause_count(figure: Estimate) -> str:
+    return number(figure.value, 1 if _is_rough(figure) else 2)
+
+
+def _is_rough(figure: Estimate) -> bool:
+    return figure.high > _ROUGH * figure.low
+
+
+def shift_words(shift: Shift) -> Inline:
     """Begin with Gone, Fewer, New or More. A cause is gone if no traced intent of the alternative had it."""
-    before, after = number(shift.before), number(shift.after)
-    if shift.after < _LEAST_SHARE * shift.before:
-        lead, size = "Nearly gone" if shift.after else "Gone", before
-    elif shift.before < _LEAST_SHARE * shift.after:
+    before, after = _cause_count(shift.before), _cause_count(shift.after)
+    if shift.after.value < _LEAST_SHARE * shift.before.value:
+        lead, size = "Nearly gone" if shift.after.value else "Gone", before
+    elif shift.before.value < _LEAST_SHARE * shift.after.value:
         lead, size = "New", after
     else:
-        lead, size = "More" if shift.after > shift.before else "Fewer", f"{before} → {after}"
+        lead, size = "More" if shift.change > 0 else "Fewer", f"{before} → {after}"
     return (strong(f"{lead}, {counted(shift.measure, size)}"), f": {shift.words}")
 
 
@@ -238,7 +244,7 @@ def leading_shifts(answer: Answer, index: int, most: int) -> list[Shift]:
     repeats = {shift.words for shift in shifts if shift.measure == "duplicated"}
     shifts = [shift for shift in shifts if shift.measure != EXTRA or shift.words not in repeats]
     shifts.sort(key=lambda shift: shift.measure == EXTRA)
-    rises = {shift.measure == EXTRA: shift for shift in reversed(shifts) if shift.after > shift.before}.values()
+    rises = {shift.measure == EXTRA: shift for shift in reversed(shifts) if shift.change > 0}.values()
     chosen = sorted(shifts[1:], key=lambda shift: shift not in rises)[: most - 1]
     return [*shifts[:1], *(shift for shift in shifts if shift in chosen)]
 
@@ -248,7 +254,7 @@ def cause_lines(answer: Answer, index: int, most_shifts: int, most: int) -> list
     column, shifts = answer.columns[index], leading_shifts(answer, index, most_shifts) if index else []
     told = {(shift.measure, shift.words) for shift in shifts}
     old = {(each.measure, each.words) for each in answer.columns[0].causes}
-    lines = [(shift.cause, shift_words(shift, column)) for shift in shifts]
+    lines = [(shift.cause, shift_words(shift)) for shift in shifts]
     for each in leading_causes(column, most):
         if (key := (each.measure, each.words)) not in told:
             lead = "Remaining, " if key in old else "Also seen, "
@@ -316,12 +322,12 @@ def screen_blocks(answer: Answer) -> list[Block]:
 def _shifts_in_short(answer: Answer, index: int, numbers: dict[tuple[str, str], int]) -> Paragraph:
     column, gone, known, others = answer.columns[index], [], [], []
     for shift in leading_shifts(answer, index, 3):
-        if (nth := numbers.get((shift.measure, shift.words))) and not shift.after:
+        if (nth := numbers.get((shift.measure, shift.words))) and not shift.after.value:
             gone.append(str(nth))
         elif nth:
-            known.append(f"cause {nth} {'rises' if shift.after > shift.before else 'falls'} to {number(shift.after)}")
-        elif shift.after > shift.before or not numbers:
-            others.append(("- ", shift_words(shift, column)))
+            known.append(f"cause {nth} {'rises' if shift.change > 0 else 'falls'} to {_cause_count(shift.after)}")
+        elif shift.change > 0 or not numbers:
+            others.append(("- ", shift_words(shift)))
     if gone:
         known.insert(0, f"causes {listed(sorted(gone))} are gone" if gone[1:] else f"cause {gone[0]} is gone")
     said = f", {listed(known)}." if known else ":" if others else ", no cause has clearly changed."

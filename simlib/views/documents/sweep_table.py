@@ -6,13 +6,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from simlib.analysis.sampling.intervals import Estimate
 from simlib.analysis.sampling.sweep import GridPoint, Swept
 from simlib.scenario.measures import find_measure
-from simlib.views.documents.amounts import label_of, number, spelt, suffix_of, terms_for
+from simlib.views.documents.amounts import count, is_faint, label_of, number, rounded, suffix_of, terms_for
 from simlib.views.documents.document import BREAK, Block, Heading, Inline, Paragraph, Table, aside, joined
 from simlib.words import printable
 
-_UNSEEN, _NEGLIGIBLE = "unseen", "≈0"  # "none" would read as the strategy.
+_UNSEEN = "unseen"  # "none" would read as the strategy.
 _PARTS = {"": "value", "_low": "low", "_high": "high"}
 
 
@@ -28,7 +29,7 @@ def default_measures(swept: Swept) -> tuple[str, ...]:
     """Choose each bad outcome that was seen and, with agents, the requests at the hop where they grow the most."""
     known = [point.figures for point in swept.points if point.figures]
     bad = (name for name in swept.measures if find_measure(name).is_bad)
-    seen = [name for name in bad if any(each[name].value and not each[name].is_negligible for each in known)]
+    seen = [name for name in bad if any(each[name].value and not _is_faint(swept, each[name]) for each in known)]
     loads = [name for name in swept.measures if name.endswith(".requests_per_intent") and known]
     busiest = sorted(loads, key=lambda name: max(each[name].value for each in known))[-1:]
     return *(seen or ["bad"]), *busiest
@@ -84,9 +85,18 @@ def reading(swept: Swept, point: GridPoint, name: str) -> str:
     if not point.figures:
         return "?"
     figure = point.figures[name]
-    if figure.is_negligible:
-        return _NEGLIGIBLE if figure.value else _UNSEEN
+    if not find_measure(name).is_cost and _is_faint(swept, figure):
+        return f"<{_bound(swept, figure.high)}" if figure.value else _UNSEEN
     return amount(swept, figure.value, name)
+
+
+def _is_faint(swept: Swept, share: Estimate) -> bool:
+    return is_faint(share.times(swept.per_day or 1_000_000))
+
+
+def _bound(swept: Swept, share: float) -> str:
+    per = swept.per_day or 1
+    return amount(swept, rounded(share * per, 2, 1) / per, "bad")
 
 
 def legend_for_readings(swept: Swept, shown: Sequence[str]) -> str:
@@ -97,9 +107,8 @@ def legend_for_readings(swept: Swept, shown: Sequence[str]) -> str:
         for name in shown
         if not find_measure(name).is_cost
     )
-    bound = max((figure.high for figure in figures if figure.is_negligible), default=0)
-    below = f"{number(bound * swept.per_day, outwards=1)} a day" if swept.per_day else amount(swept, bound, "bad")
-    none = f'"{_UNSEEN}" and "{_NEGLIGIBLE}" mean under {below}, not 0.' if bound else ""
+    bound = max((figure.high for figure in figures if not figure.value), default=0)
+    none = f'"{_UNSEEN}" means under {_bound(swept, bound)}{" a day" if swept.per_day else ""}, not 0.' if bound else ""
     unknown = '"?" means that the rate is unknown.' if any(point.unknown for point in swept.points) else ""
     return " ".join(filter(None, ("The data frame and the CSV have each point's interval.", none, unknown)))
 
@@ -134,13 +143,15 @@ def _with_interval(swept: Swept, point: GridPoint, name: str) -> Inline:
     figure = point.figures[name] if point.figures else None
     if not figure or figure.low == figure.high:
         return reading(swept, point, name) if figure else "unknown"
-    if swept.per_day and not find_measure(name).is_cost:
-        a_day = figure.times(swept.per_day)
-        (value, interval), high = spelt(a_day), number(a_day.high, outwards=1)
-    else:
-        value, low, high = (amount(swept, each, name) for each in (figure.value, figure.low, figure.high))
-        interval = f"({low} to {high})"
-    return (reading(swept, point, name), aside(f"(under {high})")) if figure.is_negligible else (value, aside(interval))
+    is_count = not find_measure(name).is_cost
+    if is_count and swept.per_day:
+        value, beside = count(figure.times(swept.per_day), "a day")
+        return value, aside(beside) if beside else ""
+    if is_count and _is_faint(swept, figure):
+        bound = f"under {_bound(swept, figure.high)}"
+        return bound if figure.value else (_UNSEEN, aside(f"({bound})"))
+    value, low, high = (amount(swept, each, name) for each in (figure.value, figure.low, figure.high))
+    return value, aside(f"({low} to {high})")
 
 
 def _decimals(number: float, digits: int) -> int:
