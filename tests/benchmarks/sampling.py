@@ -17,6 +17,7 @@ from simlib.analysis.sampling.plan import PILOT, Scheme, longest_burst, plan_for
 from simlib.analysis.sampling.sampler import sample
 from simlib.model import run
 from simlib.scenario.measures import bad_measures_of
+from tests.benchmarks.answers import SUPPORT
 
 PER_DAY, PLAIN_RUNS, PLAIN_INTENTS, SEEDS, INTENTS = 200_000, 10, 20_000, 20, 3000
 # Each is harsh enough for plain runs to see its bad outcomes.
@@ -42,7 +43,8 @@ def plain(starter):
 
     Both allow for one more event than was seen. With crashes or bursts, that event hits all intents that it lasts for.
     """
-    for label, design in {"init's design": starter, **{name: Scenario.load(name) for name in presets()}}.items():
+    designs = {"init's design": starter, "three agents": Scenario.load(SUPPORT)}
+    for label, design in (designs | {name: Scenario.load(name) for name in presets()}).items():
         design = design.vary({"workload.per_day": PER_DAY, "workload.intents": PILOT})
         if plan_for(design, PILOT).scheme is not Scheme.THINNED:
             continue
