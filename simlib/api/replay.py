@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from simlib import outputs
+from simlib.analysis.metrics.counts import never_fired
 from simlib.analysis.metrics.what_if import Against, WhatIf, second_design, what_if
 from simlib.model import trace_of
 from simlib.model.engine.trace import Fired
@@ -57,10 +58,9 @@ class Replay(Shown):
     def _caveats(self) -> list[str]:
         first = self._traces[0]
         fired = {record.fault for trace in self._traces for record in trace.records if isinstance(record, Fired)}
-        first_hop = " on the first hop" if first.scenario.agents else ""
         return [
-            f"{fault}{'' if fault.agent else first_hop} never fired: the run did not reach that step"
-            for fault in first.scenario.faults
+            never_fired(first.scenario, index)
+            for index, fault in enumerate(first.scenario.faults)
             if fault.intent == first.intent and fault not in fired
         ]
 

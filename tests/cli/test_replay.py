@@ -26,7 +26,7 @@ def test_an_intent_by_its_outcome(folder):
 
 def test_a_fault_that_never_fired_is_a_warning(folder, capsys):
     assert main(["replay", "lost.toml", "--set", "network.request_loss=1"]) == 0
-    assert "warning: drop at send.reply #1 of intent 4 never fired" in capsys.readouterr().err
+    assert "warning: faults[1] (drop at send.reply #1 of intent 4) never fired" in capsys.readouterr().err
     assert "(never fired)" in (folder / "run.html").read_text("utf-8")
 
 

@@ -12,6 +12,7 @@ from simlib.model.engine.ledger import CHUNK, TASK_EVENT
 from simlib.model.engine.states import TASK, TERMINAL, TaskState
 from simlib.scenario.hops import FIRST_HOP
 from simlib.scenario.measures import MEASURES, measures_of
+from simlib.scenario.schema import Scenario
 
 TASK_STATES = tuple(state.value for state in TaskState)
 PER_INTENT = (
@@ -86,10 +87,11 @@ def final_states(ledger: Ledger) -> Ints:
 
 
 def unfired_faults(ledger: Ledger) -> list[str]:
-    first_hop = " on the first hop" if ledger.agents else ""  # A fault names any other hop itself.
-    return [
-        f"faults{subscript(index)} ({fault}{'' if fault.agent else first_hop}) never fired: "
-        "the run did not reach that step"
-        for index, fault in enumerate(ledger.scenario.faults)
-        if index not in ledger.faults_fired
-    ]
+    scenario = ledger.scenario
+    return [never_fired(scenario, index) for index in range(len(scenario.faults)) if index not in ledger.faults_fired]
+
+
+def never_fired(scenario: Scenario, index: int) -> str:
+    fault = scenario.faults[index]
+    hop = " on the first hop" if scenario.agents and not fault.agent else ""  # A fault names any other hop itself.
+    return f"faults{subscript(index)} ({fault}{hop}) never fired: the run did not reach that step"
