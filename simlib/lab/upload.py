@@ -32,7 +32,7 @@ def uploaded(content: bytes, name: str, choices: Mapping[str, str] | None = None
         raise LabError(f"{name}: {error}") from None
     fit = Markup(fitted._repr_html_())
     lead = _bar("The lab now runs this design. Download saves it, with the origin of each figure.", "Close")
-    return fitted.scenario, join([lead, _filter() if "only=" in fit else None, fit])
+    return fitted.scenario, join([lead, _filter() if fitted.has_several_kinds else None, fit])
 
 
 def _is_log(name: str) -> bool:

@@ -89,6 +89,12 @@ def test_a_log_comes_in_parts_and_its_questions_are_answered_in_the_lab():
     assert lab.scenario == uploaded(log, "calls.csv", {"unit": "ms"})[0] != opening
 
 
+def test_a_filter_is_offered_for_a_log_with_several_kinds_of_call_whatever_its_name():
+    log = b"duration_ms,route\n" + b"12,/pay\n730,/refund\n" * 60
+    assert 'name="only"' in uploaded(log, "calls.csv")[1]
+    assert 'name="only"' not in uploaded(log, "only=pay.csv", {"only": "route=/pay"})[1]
+
+
 def test_a_file_past_its_limit_is_refused_by_its_size_alone():
     check_size("big.CSV", 250_000_000)
     for name, size, limit in ("big.CSV", 250_000_001, "250 MB"), ("big.toml", 1_000_001, "1 MB"):

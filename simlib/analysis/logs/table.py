@@ -71,7 +71,7 @@ class _TableReader:
                 self._warn(
                     WORK,
                     f"All rows are taken as calls to one agent, though {quoted(name)} has {some_of(kinds.index)}. "
-                    f"To keep one kind, use {option('only', f'{name}=VALUE')}.",
+                    + self._choices.offer_filter(f"{name}=VALUE"),
                 )
         return calls
 

@@ -75,7 +75,7 @@ def _first_calls(calls: Sequence[TracedCall], choices: Choices, warnings: list[s
     if len(kinds := Counter(call.span.name for call in firsts if call.ran and not call.is_a2a)) > 1:
         warnings.append(
             f"All spans that enter {quoted(agents[0][0])} are taken as calls: {_commonest(kinds)}. "
-            f"To keep one kind, use {option('only', 'span=NAME')}."
+            + choices.offer_filter("span=NAME")
         )
     return firsts
 
