@@ -7,7 +7,16 @@ from simlib import LabError, Scenario, Strategy, compare
 from simlib.analysis.review.evaluation import RequirementResult
 from simlib.analysis.sampling.intervals import Estimate, subtract
 from simlib.cli import main
-from simlib.views.documents.amounts import amount, amount_cell, amount_phrase, counted, number, side_by_side, spelt
+from simlib.views.documents.amounts import (
+    amount,
+    amount_cell,
+    amount_phrase,
+    change_cell,
+    counted,
+    number,
+    side_by_side,
+    spelt,
+)
 from simlib.views.documents.document import plain
 from simlib.views.documents.requirements import finding_phrase
 
@@ -142,6 +151,14 @@ def test_a_difference_is_that_of_the_figures_as_they_are_shown(lossy, before, af
     designs = showing(lossy, before, after, change=change)
     places, [changed] = side_by_side(designs, "bad")
     assert (*(amount(each, "bad", places)[0] for each in designs), spelt(changed, signed=True)[0]) == shown
+
+
+def test_an_unclear_difference_has_no_figure_to_which_rounding_could_give_the_wrong_sign(lossy):
+    before, after = Estimate(1283.6, 1141.6, 1446.3, 9), Estimate(1291.9, 1150.2, 1449.8, 9)
+    designs = showing(lossy, before, after, change=Estimate(8.3, -37.6, 54.9, 9))
+    places, [changed] = side_by_side(designs, "bad")
+    assert [amount(each, "bad", places)[0] for each in designs] == ["1,300", "1,290"]
+    assert plain(change_cell(changed, "bad")) == "unclear (−38 to +55)"
 
 
 def test_a_bound_never_stands_where_a_count_would(lossy):

@@ -156,22 +156,23 @@ def amount_phrase(design: Measured, name: str) -> str:
 
 
 def side_by_side(designs: Sequence[Measured], name: str) -> tuple[int | None, list[Estimate | None]]:
-    """Choose the decimal places of designs' figures, and round each change from the first so that they add up.
+    """Choose the decimal places of designs' figures, and round each clear change from the first so that they add up.
 
-    A change is that between the figures as they are shown, which get the digits that the finest clear change needs.
+    Such a change is that between the figures as they are shown, which get the digits that the finest one needs.
     """
     first, *others = designs
     changes = [change_of(first, design, name) for design in others]
     places = max((_places_of(change) for change in changes if change and change.excludes_zero), default=None)
 
     def between(design: Measured, change: Estimate) -> Estimate:
+        if is_same(change) or not change.excludes_zero:
+            return change
         before, after = (each.figures[name] for each in (first, design))
         shown = [0.0 if is_faint(each) and each.value < 1 else _as_shown(each, places) for each in (before, after)]
         value = round(shown[1] - shown[0], _places_of(change))
         return replace(change, value=value, low=min(change.low, value), high=max(change.high, value))
 
-    pairs = zip(others, changes, strict=True)
-    return places, [between(design, change) if change and not is_same(change) else change for design, change in pairs]
+    return places, [change and between(design, change) for design, change in zip(others, changes, strict=True)]
 
 
 def change_of(first: Measured, design: Measured, name: str) -> Estimate | None:
@@ -188,14 +189,14 @@ def within(*changes: Estimate) -> str:
 
 
 def change_cell(change: Estimate | None, name: str) -> Inline:
-    """Mark a change as good or bad only where the interval leaves no doubt about the sign."""
+    """Give a change a figure, marked as good or bad, only where the interval leaves no doubt about the sign."""
     if change is None:
         return "unknown"
     if is_same(change):
         return ("same", aside(within(change))) if change.high or change.low else "same"
     value, interval = spelt(change, signed=True, suffix=suffix_of(name))
     is_good = (change.value > 0) == (name == "exactly_once")
-    shown = Span(value, "good" if is_good else "bad") if change.excludes_zero else value
+    shown = Span(value, "good" if is_good else "bad") if change.excludes_zero else "unclear"
     return (shown, aside(interval)) if interval else shown
 
 
