@@ -47,9 +47,7 @@ def fitted_to(content: bytes, source: str, **choices: str | int | None) -> Fitte
     from simlib.analysis.logs.settings import fitted_hops
     from simlib.views.documents.fitted import Fitted
 
-    answers = Choices(_choices(choices))
-    hops = fitted_hops(read(content, answers))
-    return Fitted(hops, Path(source).name, answers.has_several_kinds)
+    return Fitted(fitted_hops(read(content, Choices(_choices(choices)))), Path(source).name)
 
 
 def _choices(keywords: Mapping[str, object]) -> dict[str, str]:

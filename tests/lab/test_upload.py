@@ -95,6 +95,13 @@ def test_a_filter_is_offered_for_a_log_with_several_kinds_of_call_whatever_its_n
     assert 'name="only"' not in uploaded(log, "only=pay.csv", {"only": "route=/pay"})[1]
 
 
+def test_a_filter_is_offered_for_the_table_of_a_known_tool():
+    rows = (f"{1767225600000 + 1370 * n},{213 + n},{('Pay', 'Refund')[n % 2]}\n" for n in range(120))
+    page = uploaded(f"timeStamp,elapsed,label\n{''.join(rows)}".encode(), "load.csv")[1]
+    assert "JMeter" in page
+    assert 'name="only"' in page
+
+
 def test_a_file_past_its_limit_is_refused_by_its_size_alone():
     check_size("big.CSV", 250_000_000)
     for name, size, limit in ("big.CSV", 250_000_001, "250 MB"), ("big.toml", 1_000_001, "1 MB"):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from simlib.errors import LabError
+from simlib.errors import LabError, option
 from simlib.scenario.units import quoted
 from simlib.words import plural
 
@@ -41,6 +41,11 @@ class AgentCalls:
     at_once: bool = False
     format: str = ""
     warnings: list[tuple[str, str]] = field(default_factory=list)  # Each names the setting that it is about.
+    has_several_kinds: bool = False
+
+    def warn_of_several_kinds(self, finding: str, example: str) -> None:
+        self.has_several_kinds = True
+        self.warnings.append((WORK, f"{finding} To keep one kind, use {option('only', example)}."))
 
 
 def some_of(names: Iterable[object]) -> str:

@@ -31,7 +31,6 @@ class Choices:
     """This holds the user's answers by keyword. Readers add their questions here, so that one error asks them all."""
 
     given: dict[str, str]
-    has_several_kinds: bool = False
     _questions: dict[str, LogQuestion] = field(default_factory=dict)
 
     def ask(self, keyword: str, text: str, options: dict[str, str]) -> None:
@@ -49,11 +48,6 @@ class Choices:
             lines += [question.text, *(f"  {answer:{width}}  {effect}" for answer, effect in typed.items())]
         if questions:
             raise AmbiguousLog("\n".join(lines), questions)
-
-    def offer_filter(self, example: str) -> str:
-        """Note that the log has several kinds of call, and say how to keep one."""
-        self.has_several_kinds = True
-        return f"To keep one kind, use {option('only', example)}."
 
     def only(self) -> tuple[str, str] | None:
         if "only" not in self.given:

@@ -68,11 +68,8 @@ class _TableReader:
             table["start"] = self._checked_starts(written_starts[is_call], starts[is_call])
         for name in columns.matching(self._names, columns.KIND)[:1]:
             if len(kinds := self._column(name).str.strip().value_counts()) > 1:
-                self._warn(
-                    WORK,
-                    f"All rows are taken as calls to one agent, though {quoted(name)} has {some_of(kinds.index)}. "
-                    + self._choices.offer_filter(f"{name}=VALUE"),
-                )
+                finding = f"All rows are taken as calls to one agent, though {quoted(name)} has {some_of(kinds.index)}."
+                calls.warn_of_several_kinds(finding, f"{name}=VALUE")
         return calls
 
     def _warn(self, setting: str, warning: str) -> None:

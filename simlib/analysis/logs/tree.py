@@ -29,6 +29,9 @@ def read(spans: Sequence[TraceSpan], format: str, choices: Choices) -> AgentCall
     first = _tree(firsts)
     first.format = f"{format} traces"
     first.warnings += [(WORK, warning) for warning in warnings]
+    if len(kinds := Counter(call.span.name for call in firsts if call.ran and not call.is_a2a)) > 1:
+        finding = f"All spans that enter {quoted(firsts[0].agent)} are taken as calls: {_commonest(kinds)}."
+        first.warn_of_several_kinds(finding, "span=NAME")
     # The sampling rate belongs to the trace, though often only its root span says it.
     rates = {span.id[0]: span.sampled for span in spans if span.sampled}
     weights = [1 / (call.span.sampled or rates.get(call.span.id[0], 1)) for call in firsts]
@@ -71,11 +74,6 @@ def _first_calls(calls: Sequence[TracedCall], choices: Choices, warnings: list[s
         warnings.append(
             f"The fit leaves out {plural(apart.total(), 'call')} to {_commonest(apart)}, with no caller in the traces. "
             "If spans were lost, that time counts as the caller's work."
-        )
-    if len(kinds := Counter(call.span.name for call in firsts if call.ran and not call.is_a2a)) > 1:
-        warnings.append(
-            f"All spans that enter {quoted(agents[0][0])} are taken as calls: {_commonest(kinds)}. "
-            + choices.offer_filter("span=NAME")
         )
     return firsts
 

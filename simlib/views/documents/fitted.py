@@ -23,8 +23,9 @@ class Fitted(Shown):
     _sheets = ("charts/charts.css",)
     path: Path | None = None
 
-    def __init__(self, hops: Mapping[str, FittedHop], source: str, has_several_kinds: bool) -> None:
-        self._hops, self.has_several_kinds = hops, has_several_kinds
+    def __init__(self, hops: Mapping[str, FittedHop], source: str) -> None:
+        self._hops = hops
+        self.has_several_kinds = hops[FIRST_HOP].calls.has_several_kinds
         self._title = f"From {source}, read as {hops[FIRST_HOP].calls.format}"
         self.text = fitted_file(hops, self._title)
         self.scenario = Scenario.from_toml(self.text)
