@@ -213,6 +213,8 @@ def test_health_checks_are_named_and_can_be_left_out():
         [each for n in TRACES for each in (*trip(n), span(n + 100, "top", "", "planner", 0, 1, name="GET /up"))]
     )
     assert warned(fitted(content), '"GET /up"')
+    assert fitted(content).has_several_kinds
+    assert not fitted(content, only="span=POST /").has_several_kinds
     assert fitted(content, only="span=POST /").scenario.workload.per_day == 1440
 
 
